@@ -1,0 +1,8 @@
+"""``python -m lusi`` is the ``lusi`` command."""
+
+import sys
+
+from lusi.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main())
