@@ -14,6 +14,8 @@ double log_beta(double a, double b);
 double beta_pdf(double x, double a, double b);
 /// The regularised incomplete beta function; 0 for x <= 0 and 1 for x >= 1.
 double beta_cdf(double x, double a, double b);
+/// Its logarithm, which does not underflow far in the lower tail.
+double log_beta_cdf(double x, double a, double b);
 /// The x with beta_cdf(x, a, b) = p, for 0 <= p <= 1.
 double beta_quantile(double p, double a, double b);
 

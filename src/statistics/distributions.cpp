@@ -1,9 +1,10 @@
 #include "lusi/distributions.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <numbers>
+
+#include "lusi/bisection.h"
 
 namespace lusi {
 namespace {
@@ -11,20 +12,6 @@ namespace {
 double log_gamma(double x) {
   int sign = 0;
   return ::lgamma_r(x, &sign);  // std::lgamma writes to a global
-}
-
-// The least x in [0, high] at which `reached` holds. Non-negative doubles are ordered like their
-// bits, so bisecting those finds it to the last place in at most 63 steps, however small it is.
-template <typename Condition>
-double least_where(Condition reached, double high) {
-  if (reached(0.0)) return 0;
-  std::uint64_t below = 0;
-  auto above = std::bit_cast<std::uint64_t>(high);
-  while (above - below > 1) {
-    const std::uint64_t middle = below + (above - below) / 2;
-    (reached(std::bit_cast<double>(middle)) ? above : below) = middle;
-  }
-  return std::bit_cast<double>(above);
 }
 
 // 1 / (1 + d1 / (1 + d2 / ...)) of the incomplete beta function, by Lentz's method. It takes
@@ -68,13 +55,15 @@ double beta_pdf(double x, double a, double b) {
   return std::exp((a - 1) * std::log(x) + (b - 1) * std::log1p(-x) - log_beta(a, b));
 }
 
-double beta_cdf(double x, double a, double b) {
-  if (x <= 0) return 0;
-  if (x >= 1) return 1;
-  const double front = std::exp(a * std::log(x) + b * std::log1p(-x) - log_beta(a, b));
-  if (x < (a + 1) / (a + b + 2)) return front * beta_fraction(x, a, b) / a;
-  return 1 - front * beta_fraction(1 - x, b, a) / b;
+double log_beta_cdf(double x, double a, double b) {
+  if (x <= 0) return -HUGE_VAL;
+  if (x >= 1) return 0;
+  const double front = a * std::log(x) + b * std::log1p(-x) - log_beta(a, b);
+  if (x < (a + 1) / (a + b + 2)) return front + std::log(beta_fraction(x, a, b) / a);
+  return std::log1p(-std::exp(front) * beta_fraction(1 - x, b, a) / b);
 }
+
+double beta_cdf(double x, double a, double b) { return std::exp(log_beta_cdf(x, a, b)); }
 
 double beta_quantile(double p, double a, double b) {
   if (p >= 1) return 1;
