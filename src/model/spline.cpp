@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <stdexcept>
-#include <string>
 #include <utility>
+
+#include "lusi/errors.h"
 
 namespace lusi {
 namespace {
@@ -53,17 +53,17 @@ std::size_t locate(const std::vector<double>& knots, double x) {
 Spline::Spline(int degree, std::vector<double> knots, std::vector<double> taylor)
     : degree_(degree), knots_(std::move(knots)), taylor_(std::move(taylor)) {
   if (degree < 0 || degree > kMaxDegree) {
-    throw std::invalid_argument("a spline's degree must be 0 to 3, not " + std::to_string(degree));
+    throw InputError("a spline's degree must be 0 to 3, not ", degree);
   }
   if (knots_.empty() || taylor_.size() != knots_.size() * (degree + 1)) {
-    throw std::invalid_argument("a spline needs degree + 1 coefficients at each of its knots");
+    throw InputError("a spline needs degree + 1 coefficients at each of its knots");
   }
   const auto finite = [](double value) { return std::isfinite(value); };
   if (!std::ranges::all_of(knots_, finite) || !std::ranges::all_of(taylor_, finite)) {
-    throw std::invalid_argument("a spline's knots and coefficients must be finite");
+    throw InputError("a spline's knots and coefficients must be finite");
   }
   if (std::ranges::adjacent_find(knots_, std::greater_equal<>()) != knots_.end()) {
-    throw std::invalid_argument("a spline's knots must increase strictly");
+    throw InputError("a spline's knots must increase strictly");
   }
 }
 
