@@ -1,0 +1,48 @@
+"""SciPy's BLAS and LAPACK, lent to the extension, which runs them on its own threads."""
+
+import os
+import threading
+
+from scipy.linalg import cython_blas, cython_lapack
+from threadpoolctl import ThreadpoolController
+
+_CAPSULES = cython_blas.__pyx_capi__ | cython_lapack.__pyx_capi__
+_LIBRARIES = ThreadpoolController().select(user_api="blas").lib_controllers
+
+_lock = threading.Lock()
+_users = 0
+_saved_threads: list[int] = []
+
+# Another thread must not hold the lock at a fork, or the child could never take it.
+os.register_at_fork(
+    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+)
+
+# A capsule's name is its C signature.
+if "int *" not in repr(_CAPSULES["dgemm"]):
+    raise ImportError("lusi needs a SciPy whose cython_blas has 32-bit integers")
+
+
+def routine(name: str) -> object:
+    """The capsule that holds a routine's address."""
+    return _CAPSULES[name]
+
+
+def limit_threads() -> None:
+    """Keep BLAS on one thread until every call has been matched by `restore_threads`."""
+    global _users
+    with _lock:
+        _users += 1
+        if _users == 1:
+            _saved_threads[:] = [library.num_threads for library in _LIBRARIES]
+            for library in _LIBRARIES:
+                library.set_num_threads(1)
+
+
+def restore_threads() -> None:
+    global _users
+    with _lock:
+        _users -= 1
+        if _users == 0:
+            for library, count in zip(_LIBRARIES, _saved_threads, strict=True):
+                library.set_num_threads(count)

@@ -1,0 +1,151 @@
+#include "lusi/dataset.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "features/sort.h"
+#include "lusi/errors.h"
+#include "lusi/limits.h"
+
+namespace lusi {
+namespace {
+
+void check_lengths(const Dataset& data) {
+  const Index n = data.table.rows();
+  require(n > 0, "there are no rows to fit");
+  require(!data.table.columns().empty(), "there are no columns to learn from");
+  require(data.targets.size() == n, "there are ", n, " rows but ", data.targets.size(), " targets");
+  require(data.weights.size() == 0 || data.weights.size() == n, "there are ", n, " rows but ",
+          data.weights.size(), " weights");
+  require(data.groups.empty() || std::ssize(data.groups) == n, "there are ", n, " rows but ",
+          data.groups.size(), " groups");
+}
+
+void check_targets(const TrainingSet& set) {
+  const Index classes = std::ssize(set.classes);
+  std::vector<double> totals(classes, 0.0);
+  for (Index i = 0; i < set.targets.size(); ++i) {
+    const double target = set.targets[i];
+    require(std::isfinite(target), "the target of row ", set.source_rows[i] + 1, " is ", target);
+    if (classes == 0) continue;
+    require(target >= 0 && target < classes && target == static_cast<Index>(target),
+            "the target of row ", set.source_rows[i] + 1, " is ", target, ", which is not one of ",
+            classes, " classes");
+    totals[static_cast<Index>(target)] += set.weights[i];
+  }
+  if (classes == 0) return;
+  const Index present = classes - std::ranges::count(totals, 0.0);
+  require(present >= 2, "the target has only one class, '",
+          set.classes[static_cast<Index>(set.targets[0])], "'; at least two are needed");
+  const double cases = std::max<double>(set.targets.size(), set.weights.sum());
+  require(present <= 10 || present <= cases / 2, "the target has ", present, " different values in ",
+          set.targets.size(), " rows, so it looks like an identifier or a measurement; ",
+          "choose another column, or use regression");
+  require<LimitError>(classes <= kMaxClasses, "the target has ", classes, " classes; the limit is ",
+                      kMaxClasses, ". If it is a measurement, use regression");
+}
+
+std::vector<Column> columns_in_use(const Table& table, const Indices& rows) {
+  const Table::Cells cells = table.cells();
+  std::vector<Column> columns;
+  for (Index j = 0; j < cells.cols(); ++j) {
+    const Column& given = table.columns()[j];
+    Column& column = columns.emplace_back(Column{given.name, std::vector<std::string>()});
+    if (!given.levels) {
+      const auto filled = [&](Index i) { return !std::isnan(cells(i, j)); };
+      if (std::ranges::any_of(rows, filled)) column.levels.reset();
+      continue;
+    }
+    std::vector<bool> seen(given.levels->size());
+    for (const Index i : rows) {
+      const double code = cells(i, j);
+      if (code >= 0 && code < seen.size()) seen[static_cast<Index>(code)] = true;
+    }
+    auto& levels = *column.levels;
+    for (std::size_t k = 0; k < seen.size(); ++k) {
+      if (seen[k]) levels.push_back((*given.levels)[k]);
+    }
+    std::ranges::sort(levels);
+    levels.erase(std::unique(levels.begin(), levels.end()), levels.end());
+  }
+  return columns;
+}
+
+}  // namespace
+
+Dataset Dataset::take(const Indices& rows) const {
+  check_lengths(*this);
+  Dataset part{table.take(rows), take_rows(targets, rows), classes, {}, {}};
+  if (weights.size() > 0) part.weights = take_rows(weights, rows);
+  for (std::size_t i = 0; i < rows.size() && !groups.empty(); ++i) {
+    part.groups.push_back(groups[rows[i]]);
+  }
+  return part;
+}
+
+TrainingSet::TrainingSet(const Dataset& data) : classes(data.classes) {
+  check_lengths(data);
+  const bool weighted = data.weights.size() > 0;
+  source_rows.reserve(data.table.rows());
+  for (Index i = 0; i < data.table.rows(); ++i) {
+    const double weight = weighted ? data.weights[i] : 1;
+    require(weight >= 0 && std::isfinite(weight), "the weight of row ", i + 1, " is ", weight,
+            "; weights must be finite and not negative");
+    if (weight == 0) continue;
+    source_rows.push_back(i);
+    if (!data.groups.empty()) groups.push_back(data.groups[i]);
+  }
+  require(!source_rows.empty(), "all weights are zero");
+  weights = weighted ? take_rows(data.weights, source_rows) : Vector::Ones(data.table.rows());
+  require(weights.sum() < 1e100, "the weights are too large: a weight counts copies of a row");
+  targets = take_rows(data.targets, source_rows);
+  check_targets(*this);
+  columns = columns_in_use(data.table, source_rows);
+  cells = Recoder(data.table, columns).read(source_rows);
+}
+
+Matrix TrainingSet::outputs() const {
+  if (classes.size() <= 2) return targets;
+  Matrix indicators = Matrix::Zero(rows(), std::ssize(classes));
+  for (Index i = 0; i < rows(); ++i) indicators(i, static_cast<Index>(targets[i])) = 1;
+  return indicators;
+}
+
+MergedRows::MergedRows(const Rows& points, const ConstView<>& row_outputs,
+                       const Vector& row_weights)
+    : merged_of(points.rows()) {
+  const Index n = points.rows();
+  const auto compare = [&](Index a, Index b) {
+    for (Index j = 1; j < points.cols(); ++j) {
+      const auto order = sort_key(points(a, j)) <=> sort_key(points(b, j));
+      if (order != 0) return order;
+    }
+    return std::strong_ordering::equal;
+  };
+  std::vector<Keyed> sorted(n);
+  for (Index i = 0; i < n; ++i) sorted[i] = {points.cols() > 0 ? sort_key(points(i, 0)) : 0, i};
+  sort_by_key(sorted);
+
+  first.reserve(n);
+  for (auto run = sorted.begin(); run != sorted.end();) {
+    const auto end = std::find_if(run, sorted.end(), [&](const Keyed& k) { return k.key != run->key; });
+    if (points.cols() > 1) {
+      std::sort(run, end, [&](const Keyed& a, const Keyed& b) { return compare(a.row, b.row) < 0; });
+    }
+    for (auto item = run; item != end; ++item) {
+      if (item == run || compare(item->row, item[-1].row) != 0) first.push_back(item->row);
+      merged_of[item->row] = std::ssize(first) - 1;
+    }
+    run = end;
+  }
+
+  weights = Vector::Zero(std::ssize(first));
+  outputs = Matrix::Zero(rows(), row_outputs.cols());
+  for (Index i = 0; i < n; ++i) weights[merged_of[i]] += row_weights[i];
+  for (Index c = 0; c < outputs.cols(); ++c) {
+    for (Index i = 0; i < n; ++i) outputs(merged_of[i], c) += row_weights[i] * row_outputs(i, c);
+    for (Index u = 0; u < rows(); ++u) outputs(u, c) /= weights[u];
+  }
+}
+
+}  // namespace lusi

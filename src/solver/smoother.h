@@ -1,0 +1,47 @@
+// What the constraint layer needs from a back end.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "lusi/execution.h"
+#include "lusi/matrix.h"
+
+namespace lusi {
+
+// The linear map Sigma from a load to the fitted values f that minimise
+//
+//     f'W f / 2 - load'f + gamma |f|_K^2 / 2,     with a free intercept.
+//
+// Sigma is symmetric and positive semi-definite. The load W y gives the fit without constraints,
+// and a constraint row a with multiplier mu adds the load -mu a. Real is double or DoubleDouble.
+template <typename Real>
+class Smoother {
+ public:
+  virtual ~Smoother() = default;
+
+  virtual Index rows() const = 0;
+
+  // fitted = Sigma loads. Both have rows() rows, and they do not alias.
+  virtual void apply(const ConstView<Real>& loads, View<Real> fitted,
+                     const Execution& execution) const = 0;
+
+  // Column j of `responses` becomes column rows[j] of Sigma.
+  virtual void unit_responses(std::span<const Index> rows, View<Real> responses,
+                              const Execution& execution) const {
+    MatrixOf<Real> loads = MatrixOf<Real>::Zero(responses.rows(), responses.cols());
+    for (Index j = 0; j < loads.cols(); ++j) loads(rows[j], j) = 1;
+    apply(loads, responses, execution);
+  }
+
+  // True if neighbouring rows have neighbouring x, so that violations of a bound come in runs.
+  virtual bool ordered() const { return false; }
+
+  // The same problem with W + diag(extra), extra >= 0; null from a back end where a new
+  // factorisation costs far more than a few loads.
+  virtual std::unique_ptr<Smoother> stiffened(const VectorOf<Real>& /*extra*/) const {
+    return nullptr;
+  }
+};
+
+}  // namespace lusi
