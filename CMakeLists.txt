@@ -28,7 +28,7 @@ find_package(Threads REQUIRED)
 
 # Double-double arithmetic needs every product rounded by itself, so nothing is fused by default.
 add_compile_options(-Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers
-                    -Wno-maybe-uninitialized -ffp-contract=off -fno-math-errno
+                    -Wno-maybe-uninitialized -Wno-restrict -ffp-contract=off -fno-math-errno
                     $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-unknown-warning-option>)
 if(LUSI_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)

@@ -66,7 +66,9 @@ concept Sequence = std::is_same_v<T, std::vector<typename T::value_type>>;
 template <typename T>
 concept Dictionary = std::is_same_v<T, std::map<std::string, typename T::mapped_type>>;
 template <typename T>
-concept Dense = requires { T::ColsAtCompileTime; };
+concept Dense = requires {
+  T::ColsAtCompileTime;
+};
 template <typename T>
 concept Numbers = Sequence<T> && std::is_arithmetic_v<typename T::value_type>;
 

@@ -35,8 +35,14 @@ Table make_table(nb::handle columns, const CellsArgument& cells) {
 
 nb::list column_pairs(const std::vector<Column>& columns) {
   nb::list pairs;
-  for (const Column& column : columns) pairs.append(nb::make_tuple(column.name, write(column.levels)));
+  for (const Column& column : columns)
+    pairs.append(nb::make_tuple(column.name, write(column.levels)));
   return pairs;
+}
+
+nb::bytes bytes_of(const Model& model) {
+  const std::string bytes = model.to_bytes();
+  return nb::bytes(bytes.data(), bytes.size());
 }
 
 void bind_data(nb::module_& module) {
@@ -75,8 +81,8 @@ void bind_base(nb::module_& module) {
       .def(
           "predict",
           [](const Model& model, const Table& table, int threads, nb::handle progress) {
-            return to_numpy(
-                run(threads, progress, [&](const Execution& e) { return model.predict(table, e); }));
+            return to_numpy(run(threads, progress,
+                                [&](const Execution& e) { return model.predict(table, e); }));
           },
           "table"_a, "threads"_a = 0, "progress"_a = nb::none())
       .def("count_new_levels",
@@ -84,9 +90,10 @@ void bind_base(nb::module_& module) {
              return write(Recoder(table, model.columns).count_new_levels());
            })
       .def("save", &Model::save, nb::call_guard<nb::gil_scoped_release>())
-      .def("to_bytes", [](const Model& model) {
-        const std::string bytes = model.to_bytes();
-        return nb::bytes(bytes.data(), bytes.size());
+      .def("to_bytes", &bytes_of)
+      .def("__reduce__", [](const Model& model) {
+        return nb::make_tuple(nb::module_::import_("lusi._data").attr("model_from_bytes"),
+                              nb::make_tuple(bytes_of(model)));
       });
   module.def("load_model", &Model::load, nb::call_guard<nb::gil_scoped_release>());
   module.def("model_from_bytes", [](const nb::bytes& bytes) {

@@ -23,9 +23,9 @@ struct Bindings {
   Bindings(int rank, void (*bind)(nb::module_&));
 };
 
-#define LUSI_RANKED_BINDINGS(rank, name, module)                    \
-  static void bind_##name(nanobind::module_&);                      \
-  static const Bindings name##_bindings(rank, bind_##name);         \
+#define LUSI_RANKED_BINDINGS(rank, name, module)            \
+  static void bind_##name(nanobind::module_&);              \
+  static const Bindings name##_bindings(rank, bind_##name); \
   static void bind_##name(nanobind::module_&(module))
 #define LUSI_BINDINGS(name, module) LUSI_RANKED_BINDINGS(1, name, module)
 

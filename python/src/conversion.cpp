@@ -9,12 +9,13 @@ namespace {
 using Type = Record::Array::Type;
 
 Record array_record(nb::handle array) {
-  const bool whole = nb::cast<std::string>(array.attr("dtype").attr("kind")).find_first_of("iub") == 0;
+  const bool whole =
+      nb::cast<std::string>(array.attr("dtype").attr("kind")).find_first_of("iub") == 0;
   const auto shape = nb::cast<nb::tuple>(array.attr("shape"));
   const auto bytes = nb::cast<nb::bytes>(
       array.attr("astype")(whole ? "int64" : "float64", "copy"_a = false).attr("tobytes")());
-  Record::Array numbers{whole ? Type::int64 : Type::float64, nb::cast<Index>(shape[0]), std::nullopt,
-                        std::string(bytes.c_str(), bytes.size())};
+  Record::Array numbers{whole ? Type::int64 : Type::float64, nb::cast<Index>(shape[0]),
+                        std::nullopt, std::string(bytes.c_str(), bytes.size())};
   if (shape.size() == 2) numbers.columns = nb::cast<Index>(shape[1]);
   return {std::move(numbers)};
 }
@@ -51,12 +52,12 @@ struct ToPython {
   nb::object operator()(Record::List& items) const {
     nb::list list;
     for (Record& item : items) list.append(to_python(std::move(item)));
-    return std::move(list);
+    return list;
   }
   nb::object operator()(Record::Fields& fields) const {
     nb::dict dict;
     for (auto& [name, item] : fields) dict[nb::cast(name)] = to_python(std::move(item));
-    return std::move(dict);
+    return dict;
   }
 };
 
@@ -67,7 +68,8 @@ Record record_of(nb::handle value) {
   if (nb::isinstance<nb::bool_>(value)) return {nb::cast<bool>(value)};
   if (nb::isinstance<nb::int_>(value)) {
     std::int64_t integer = 0;
-    return nb::try_cast(value, integer) ? Record{integer} : Record{nb::cast<double>(nb::float_(value))};
+    return nb::try_cast(value, integer) ? Record{integer}
+                                        : Record{nb::cast<double>(nb::float_(value))};
   }
   if (nb::isinstance<nb::float_>(value)) return {nb::cast<double>(value)};
   if (nb::isinstance<nb::str>(value)) {

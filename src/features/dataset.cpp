@@ -38,8 +38,9 @@ void check_targets(const TrainingSet& set) {
   require(present >= 2, "the target has only one class, '",
           set.classes[static_cast<Index>(set.targets[0])], "'; at least two are needed");
   const double cases = std::max<double>(set.targets.size(), set.weights.sum());
-  require(present <= 10 || present <= cases / 2, "the target has ", present, " different values in ",
-          set.targets.size(), " rows, so it looks like an identifier or a measurement; ",
+  require(present <= 10 || present <= cases / 2, "the target has ", present,
+          " different values in ", set.targets.size(),
+          " rows, so it looks like an identifier or a measurement; ",
           "choose another column, or use regression");
   require<LimitError>(classes <= kMaxClasses, "the target has ", classes, " classes; the limit is ",
                       kMaxClasses, ". If it is a measurement, use regression");
@@ -128,9 +129,11 @@ MergedRows::MergedRows(const Rows& points, const ConstView<>& row_outputs,
 
   first.reserve(n);
   for (auto run = sorted.begin(); run != sorted.end();) {
-    const auto end = std::find_if(run, sorted.end(), [&](const Keyed& k) { return k.key != run->key; });
+    const auto end =
+        std::find_if(run, sorted.end(), [&](const Keyed& k) { return k.key != run->key; });
     if (points.cols() > 1) {
-      std::sort(run, end, [&](const Keyed& a, const Keyed& b) { return compare(a.row, b.row) < 0; });
+      std::sort(run, end,
+                [&](const Keyed& a, const Keyed& b) { return compare(a.row, b.row) < 0; });
     }
     for (auto item = run; item != end; ++item) {
       if (item == run || compare(item->row, item[-1].row) != 0) first.push_back(item->row);

@@ -59,7 +59,8 @@ NumericCoding NumericCoding::fit(const Rows& cells, Index column, const Vector& 
   double below = mass[0];
   while (below < observed * (0.5 - 1e-12)) below += mass[++middle];
   coding.median = values[middle];
-  if (below < observed * (0.5 + 1e-12)) coding.median = std::midpoint(values[middle], values[middle + 1]);
+  if (below < observed * (0.5 + 1e-12))
+    coding.median = std::midpoint(values[middle], values[middle + 1]);
   if (missing > 0 && coding.median != values[middle]) {
     values.insert(values.begin() + ++middle, coding.median);
     mass.insert(mass.begin() + middle, 0);
@@ -135,12 +136,14 @@ Features Features::fit(const std::vector<Column>& columns, const Rows& cells, co
       continue;
     }
     auto coding = CategoryCoding::fit(cells, j, std::ssize(*columns[j].levels), weights);
-    const bool varies = coding.shares.size() > 1 || (!coding.shares.empty() && coding.shares[0] < 1 - 1e-12);
+    const bool varies =
+        coding.shares.size() > 1 || (!coding.shares.empty() && coding.shares[0] < 1 - 1e-12);
     if (varies) features.categorical.push_back(std::move(coding));
   }
-  execution.sized_for(200.0 * cells.size()).parallel_for(std::ssize(features.numeric), [&](Index k) {
-    features.numeric[k] = NumericCoding::fit(cells, features.numeric[k].column, weights);
-  });
+  execution.sized_for(200.0 * cells.size())
+      .parallel_for(std::ssize(features.numeric), [&](Index k) {
+        features.numeric[k] = NumericCoding::fit(cells, features.numeric[k].column, weights);
+      });
   std::erase_if(features.numeric, [&](const NumericCoding& coding) {
     return coding.values.size() < (keep_constant ? 1 : 2);
   });

@@ -23,7 +23,8 @@ inline constexpr Size kPadding = 16;
 
 // out[i + j * out_stride] = formula(a_i, b_j)
 template <simd::Isa>
-void fill(const Formula& formula, Points a, Points b, double* out, Size out_stride, double* scratch);
+void fill(const Formula& formula, Points a, Points b, double* out, Size out_stride,
+          double* scratch);
 
 // out[i + c * out_stride] += sum_j formula(a_i, b_j) weights[j + c * weights_stride]
 template <simd::Isa>

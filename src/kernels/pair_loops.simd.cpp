@@ -86,7 +86,8 @@ void fill_packed(const Formula& formula, const double* packed, Size count, const
 }
 
 // out[0 .. count) += sum_j values[j] weights[j], where each values[j] is a panel.
-void add_weighted(const double* values, const double* weights, Size terms, double* out, Size count) {
+void add_weighted(const double* values, const double* weights, Size terms, double* out,
+                  Size count) {
   Pack sums[2 * kWidth] = {};
   const auto add = [&](Size j, Size slot) {
     sums[2 * slot] += simd::load(values + j * kPanel) * weights[j];

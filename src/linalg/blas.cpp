@@ -26,7 +26,9 @@ void call(const Routine& routine, const Arguments&... arguments) {
 
 int rows(const auto& a) { return static_cast<int>(a.rows()); }
 int cols(const auto& a) { return static_cast<int>(a.cols()); }
-int stride(const auto& a) { return static_cast<int>(std::max<Index>({a.outerStride(), a.rows(), 1})); }
+int stride(const auto& a) {
+  return static_cast<int>(std::max<Index>({a.outerStride(), a.rows(), 1}));
+}
 char half(Triangle triangle) { return triangle == Triangle::upper ? 'U' : 'L'; }
 char diagonal(Triangle triangle) { return triangle == Triangle::unit_lower ? 'U' : 'N'; }
 

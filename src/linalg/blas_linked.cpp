@@ -18,8 +18,8 @@ namespace {
 // OpenBLAS's switch. With another BLAS, its own environment variable should ask for one thread.
 struct ThreadSwitch {
   int (*get)() = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "openblas_get_num_threads"));
-  void (*set)(int) =
-      reinterpret_cast<void (*)(int)>(dlsym(RTLD_DEFAULT, "openblas_set_num_threads"));
+  void (*set)(int) = reinterpret_cast<void (*)(int)>(dlsym(RTLD_DEFAULT,
+                                                           "openblas_set_num_threads"));
   std::mutex mutex;
   int users = 0;
   int saved = 1;

@@ -62,7 +62,18 @@ template <int Count>
   // x = k ln 2 + r. Adding the shifter rounds k and leaves k + 1023 in the lowest bits.
   constexpr double kShifter = 0x1.8p52 + 1023;
   // Chebyshev's interpolant of exp on |r| <= ln(2) / 2, highest power first.
-  constexpr double kSeries[] = {2.5110037605963777e-08, 2.763263963904103e-07, 2.755724091857897e-06, 2.4801485482328494e-05, 0.00019841269890047113, 0.0013888888952314775, 0.008333333333319601, 0.0416666666664881, 0.1666666666666668, 0.5000000000000019, 1.0, 1.0};
+  constexpr double kSeries[] = {2.5110037605963777e-08,
+                                2.763263963904103e-07,
+                                2.755724091857897e-06,
+                                2.4801485482328494e-05,
+                                0.00019841269890047113,
+                                0.0013888888952314775,
+                                0.008333333333319601,
+                                0.0416666666664881,
+                                0.1666666666666668,
+                                0.5000000000000019,
+                                1.0,
+                                1.0};
   Pack scale[Count];
   Pack series[Count];
   for (int i = 0; i < Count; ++i) {

@@ -97,15 +97,16 @@ void multiply(double alpha, const ConstView<Real>& a, Op op_a, const ConstView<R
   const Execution sized = execution.sized_for(static_cast<double>(a.size()) * c.cols() / 4);
   if (c.cols() >= std::min<Index>(c.rows(), 512)) {
     sized.parallel_blocks(c.cols(), piece_width(c.cols()), [&](Index j, Index size) {
-      blas::gemm<Real>(alpha, a, op_a,
-                       op_b == Op::plain ? b.block(0, j, b.rows(), size) : b.block(j, 0, size, b.cols()),
-                       op_b, beta, c.middleCols(j, size));
+      blas::gemm<Real>(
+          alpha, a, op_a,
+          op_b == Op::plain ? b.block(0, j, b.rows(), size) : b.block(j, 0, size, b.cols()), op_b,
+          beta, c.middleCols(j, size));
     });
   } else {
     sized.parallel_blocks(c.rows(), 2 * piece_width(c.rows() / 2), [&](Index i, Index size) {
-      blas::gemm<Real>(alpha,
-                       op_a == Op::plain ? a.block(i, 0, size, a.cols()) : a.block(0, i, a.rows(), size),
-                       op_a, b, op_b, beta, c.middleRows(i, size));
+      blas::gemm<Real>(
+          alpha, op_a == Op::plain ? a.block(i, 0, size, a.cols()) : a.block(0, i, a.rows(), size),
+          op_a, b, op_b, beta, c.middleRows(i, size));
     });
   }
 }
@@ -215,23 +216,23 @@ MatrixOf<Real> lu_inverse(const ConstView<Real>& factors, const std::vector<int>
   solve<Real>(factors, Triangle::upper, Op::plain, inverse, execution);
   const Index n = inverse.rows();
   for (Index j = n - 1; j >= 0; --j) {
-    if (pivots[j] != j) std::swap_ranges(&inverse(0, j), &inverse(0, j) + n, &inverse(0, pivots[j]));
+    if (pivots[j] != j)
+      std::swap_ranges(&inverse(0, j), &inverse(0, j) + n, &inverse(0, pivots[j]));
   }
   return inverse;
 }
 
-#define LUSI_INSTANTIATE(Real)                                                                   \
-  template void multiply<Real>(double, const ConstView<Real>&, Op, const ConstView<Real>&, Op,   \
-                               double, View<Real>, const Execution&);                            \
-  template bool cholesky<Real>(View<Real>, const Execution&);                                    \
-  template bool lu<Real>(View<Real>, std::vector<int>&, const Execution&);                       \
-  template void solve<Real>(const ConstView<Real>&, Triangle, Op, View<Real>, const Execution&); \
-  template void cholesky_solve<Real>(const ConstView<Real>&, View<Real>, const Execution&);      \
-  template void lu_solve<Real>(const ConstView<Real>&, const std::vector<int>&, Op, View<Real>,  \
-                               const Execution&);                                                \
-  template MatrixOf<Real> lower_inverse<Real>(const ConstView<Real>&, Triangle,                  \
-                                              const Execution&);                                 \
-  template MatrixOf<Real> lu_inverse<Real>(const ConstView<Real>&, const std::vector<int>&,      \
+#define LUSI_INSTANTIATE(Real)                                                                     \
+  template void multiply<Real>(double, const ConstView<Real>&, Op, const ConstView<Real>&, Op,     \
+                               double, View<Real>, const Execution&);                              \
+  template bool cholesky<Real>(View<Real>, const Execution&);                                      \
+  template bool lu<Real>(View<Real>, std::vector<int>&, const Execution&);                         \
+  template void solve<Real>(const ConstView<Real>&, Triangle, Op, View<Real>, const Execution&);   \
+  template void cholesky_solve<Real>(const ConstView<Real>&, View<Real>, const Execution&);        \
+  template void lu_solve<Real>(const ConstView<Real>&, const std::vector<int>&, Op, View<Real>,    \
+                               const Execution&);                                                  \
+  template MatrixOf<Real> lower_inverse<Real>(const ConstView<Real>&, Triangle, const Execution&); \
+  template MatrixOf<Real> lu_inverse<Real>(const ConstView<Real>&, const std::vector<int>&,        \
                                            const Execution&);
 LUSI_INSTANTIATE(double)
 LUSI_INSTANTIATE(float)

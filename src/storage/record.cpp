@@ -111,15 +111,16 @@ Record::Array Record::as_array(std::string_view name, Type type, bool matrix) co
     return converted;
   }
   const List& items = as_list(name);
-  Array array{type, static_cast<Index>(items.size()), matrix ? std::optional<Index>(0) : std::nullopt,
-              {}};
+  Array array{
+      type, static_cast<Index>(items.size()), matrix ? std::optional<Index>(0) : std::nullopt, {}};
   for (const Record& item : items) {
     if (!matrix) {
       append(array, item, name);
       continue;
     }
     const Array row = item.as_array(name, type, false);
-    require(&item == items.data() || row.rows == array.columns, name, " has rows of unequal length");
+    require(&item == items.data() || row.rows == array.columns, name,
+            " has rows of unequal length");
     array.columns = row.rows;
     array.bytes += row.bytes;
   }

@@ -109,7 +109,9 @@ class Reader {
     return {std::move(fields)};
   }
 
-  static void check(bool holds) { require<FormatError>(holds, "the file's contents are malformed"); }
+  static void check(bool holds) {
+    require<FormatError>(holds, "the file's contents are malformed");
+  }
 
  private:
   std::string get_text() { return std::string(take(get<std::uint32_t>())); }
@@ -171,7 +173,8 @@ std::uint32_t crc32(std::string_view bytes) {
     for (std::uint32_t byte = 0; byte < 256; ++byte) {
       std::uint32_t remainder = byte;
       for (auto& table : tables) {
-        for (int bit = 0; bit < 8; ++bit) remainder = (remainder >> 1) ^ (remainder & 1) * 0xedb88320;
+        for (int bit = 0; bit < 8; ++bit)
+          remainder = (remainder >> 1) ^ (remainder & 1) * 0xedb88320;
         table[byte] = remainder;
       }
     }
@@ -224,7 +227,8 @@ Record read_record_file(const std::filesystem::path& path) {
   const auto read_up_to = [&](std::uint64_t end) {
     const std::size_t start = bytes.size();
     bytes.resize(end);
-    if (!file.read(&bytes[start], static_cast<std::streamsize>(end - start))) fail("read", path, errno);
+    if (!file.read(&bytes[start], static_cast<std::streamsize>(end - start)))
+      fail("read", path, errno);
   };
   read_up_to(std::min<std::uint64_t>(size, kHeaderBytes));
   read_header(bytes, size);
