@@ -1,0 +1,234 @@
+"""What each column holds, and the values of its cells."""
+
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lusi.tables.arrays import Floats, as_text, from_numpy, is_text
+from lusi.tables.categories import Spellings
+from lusi.tables.dates import DateReader
+from lusi.tables.numbers import NumberReader, Parsed
+from lusi.tables.source import Cells, ReadOptions, Source, TableError, counted, listing, name_key
+
+_FEW = 12  # no more distinct values than this may well be codes
+_ID_WORD = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_])|[a-z](Id|ID)$")
+_SERIAL_WORD = re.compile(
+    r"#|index|case|obs|record|sample|serial|subject|patient|(.*[\W_])?(no|nr|number|code|key)\.?",
+    re.IGNORECASE,
+)
+_ROW_NAME = re.compile(r"|id|idx|row(id|num|number|name|names)?|unnamed:0|indexlevel\d+")
+
+
+class Kind(StrEnum):
+    """What a column is to the model."""
+
+    NUMBER = "number"
+    DATE = "date"
+    CATEGORY = "category"
+
+
+@dataclass
+class Field:
+    """One column of a file, and what has been learned of it."""
+
+    name: str
+    position: int
+    kind: Kind | None = None  # unknown until a block has a value in it
+    unit: str = ""
+    date_order: str | None = None
+    left_out: str = ""  # why
+    spellings: Spellings | None = field(default=None, repr=False)
+    dates: DateReader | None = field(default=None, repr=False)
+
+
+def column_names(source: Source) -> list[str]:
+    """A different name for each column."""
+    names: dict[str, None] = {}
+    given = set(source.names)
+    for j, name in enumerate(source.names, 1):
+        unique = name or f"column{j}"
+        while unique in names or (unique != name and unique in given):
+            unique += f"_{j}"
+        names[unique] = None
+    return list(names)
+
+
+def find_column(wanted: str, names: Sequence[str], option: str) -> int:
+    """The position of the column that an option gives by name or by position from 1."""
+    if wanted in names:
+        return names.index(wanted)
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+        return int(wanted) - 1
+    alike = [j for j, name in enumerate(names) if name_key(name) == name_key(wanted)]
+    if len(alike) == 1:
+        return alike[0]
+    raise TableError(
+        f"{option} {shlex.quote(wanted)} is not one of the {counted(len(names), 'column')}: "
+        f"{listing(names, 20)}. Give a name, or a position from 1"
+    )
+
+
+def find_columns(wanted: Sequence[str], names: Sequence[str], option: str) -> list[int]:
+    """The same for a repeated option, each of which may be several columns between commas."""
+    parts = [part for text in wanted for part in ([text] if text in names else text.split(","))]
+    return list(dict.fromkeys(find_column(part.strip(), names, option) for part in parts))
+
+
+class ColumnReader:
+    """Turns the cells of one file into values."""
+
+    def __init__(
+        self, source: Source, options: ReadOptions, comma_in_training: bool = False
+    ) -> None:
+        self._source = source
+        self._has_header = source.has_header
+        self._options = options
+        self._remarks: dict[str, dict[str, None]] = defaultdict(dict)
+        self.place = source.place
+        self.numbers = NumberReader(options, source.likely_decimal, comma_in_training)
+
+    def notes(self) -> list[str]:
+        """The choices made in reading, each with its columns."""
+        return [f"{remark} in {listing(names, 5)}" for remark, names in self._remarks.items()]
+
+    def read(self, column: Field, cells: Cells) -> Floats:
+        """The values of a column of known kind; for categories, the codes of their spellings."""
+        array = cells.columns[column.position]
+        if column.kind is Kind.CATEGORY:
+            if column.spellings is None:
+                column.spellings = Spellings(self._options)
+            return column.spellings.encode(array)
+        if column.kind is Kind.DATE:
+            return self._accept(column, cells, self._dates(column).parse(array))
+        if pa.types.is_timestamp(array.type):
+            array = as_text(array)
+        return self._accept(column, cells, self.numbers.parse(array, column.unit))
+
+    def infer(self, column: Field, cells: Cells, *, keep: bool) -> Floats:
+        """Decide a column's kind, or why it is left out unless ``keep``, and return its values."""
+        array = cells.columns[column.position]
+        is_timestamp = pa.types.is_timestamp(array.type)
+        parsed = None if is_timestamp else self.numbers.parse_plain(array)
+        if parsed is None:
+            if self._dates(column).recognises(array):
+                column.kind = Kind.DATE
+                return self.read(column, cells)
+            column.unit = self.numbers.unit(array)
+            parsed = self.numbers.parse(array, column.unit)
+        given = self._source.names[column.position]
+        if parsed.stray.any():
+            if not keep and self._is_text_identifier(given, array, parsed):
+                column.left_out = "an identifier or free text"
+                return parsed.values
+            if self._are_categories(column, array, parsed):
+                column.kind, column.unit = Kind.CATEGORY, ""
+                return self.read(column, cells)
+        values = self._accept(column, cells, parsed)
+        if not np.isnan(values).all():
+            column.kind = Kind.NUMBER
+            if not keep and not self._source.sparse and _are_whole(values):
+                return self._judge_whole_numbers(column, cells, values)
+        return values
+
+    def _dates(self, column: Field) -> DateReader:
+        if column.dates is None:
+            column.dates = DateReader(self.numbers, self._options.date_order, column.date_order)
+        return column.dates
+
+    def _accept(self, column: Field, cells: Cells, parsed: Parsed) -> Floats:
+        if parsed.stray.any():
+            rows = np.flatnonzero(parsed.stray)
+            text = str(cells.columns[column.position][int(rows[0])].as_py()).strip()
+            others = f" (nor are {len(rows) - 1:,} more)" if len(rows) > 1 else ""
+            raise StrayCellError(
+                f"{self.place} {cells.lines[rows[0]]}, column {column.name!r}: "
+                f"{listing([text])} is not a {column.kind or 'number'}{others}. "
+                f"Mend the cell, or add --missing={shlex.quote(text[:80])}",
+                column,
+            )
+        if parsed.doubt:
+            raise TableError(f"column {column.name!r}: {parsed.doubt}")
+        if parsed.remark:
+            self._remarks[parsed.remark][column.name] = None
+        return parsed.values
+
+    def _names_rows(self, given: str, position: int) -> bool:
+        if not self._has_header or (not given and position > 0):
+            return False
+        return bool(_ROW_NAME.fullmatch(name_key(given)))
+
+    def _is_text_identifier(self, given: str, array: pa.Array, parsed: Parsed) -> bool:
+        present = self.numbers.without_markers(as_text(array))[0].drop_null()
+        distinct = pc.count_distinct(present).as_py()
+        if self._has_header and _ID_WORD.search(given):
+            return bool(
+                (5 * distinct > len(present) and distinct > _FEW) or distinct == len(present)
+            )
+        return bool(
+            len(present) >= 8
+            and distinct > 0.9 * len(present)
+            and parsed.stray.sum() > len(present) / 2
+        )
+
+    def _are_categories(self, column: Field, array: pa.Array, parsed: Parsed) -> bool:
+        """Whether a column with text in it is categories, not numbers with stray cells."""
+        numbers = parsed.values[~np.isnan(parsed.values)]
+        if len(numbers) == 0:
+            return True
+        strays = int(parsed.stray.sum())
+        texts = pc.count_distinct(array.filter(from_numpy(parsed.stray))).as_py()
+        many = len(np.unique(numbers)) > _FEW
+        if not is_text(array) or (strays <= 2 and len(numbers) > 2 * strays):
+            return False
+        if many and (texts <= 3 or 9 * strays <= len(numbers)):
+            return False
+        if many or len(numbers) >= strays:
+            self._remarks["took the mix of numbers and text as categories"][column.name] = None
+        return True
+
+    def _judge_whole_numbers(self, column: Field, cells: Cells, values: Floats) -> Floats:
+        given = self._source.names[column.position]
+        rows = len(values)
+        if self._names_rows(given, column.position):
+            column.left_out = "an identifier"
+        elif self._has_header and _ID_WORD.search(given):
+            distinct = len(np.unique(values))
+            if distinct == rows or (5 * distinct > rows and distinct > _FEW):
+                column.left_out = "an identifier"
+            else:
+                self._remarks["took the codes as categories"][column.name] = None
+                column.kind = Kind.CATEGORY
+                return self.read(column, cells)
+        elif _SERIAL_WORD.fullmatch(given) and len(np.unique(values)) > max(0.9 * rows, _FEW):
+            column.left_out = "an identifier"
+        elif rows >= 10 and len(cells.columns) > 2 and _count_rows(values, column.position == 0):
+            column.left_out = "it numbers the rows"
+        return values
+
+
+class StrayCellError(TableError):
+    """A cell that is not what its column holds."""
+
+    def __init__(self, message: str, column: Field) -> None:
+        super().__init__(message)
+        self.column = column
+
+
+def _are_whole(values: Floats) -> bool:
+    return not values[0] % 1 > 0 and not (values % 1 > 0).any()
+
+
+def _count_rows(values: Floats, is_first: bool) -> bool:
+    """Different numbers that leave few gaps, as no measurement would, or a sorted first column."""
+    rows = len(values)
+    if np.ptp(values) < (2 * rows if rows >= 30 else rows):
+        return len(np.unique(values)) == rows
+    steps = np.diff(values)
+    return is_first and rows >= 20 and bool((steps > 0).all() or (steps < 0).all())

@@ -1,0 +1,187 @@
+"""Opening a file of any format, which its first bytes tell, and dropping rows that are not data."""
+
+import gzip
+import io
+import os
+import re
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import BinaryIO, TextIO, cast
+
+import numpy as np
+import pyarrow.compute as pc
+
+from lusi.tables.arff import is_arff, open_arff
+from lusi.tables.arrays import Mask, is_text, to_mask
+from lusi.tables.delimited import open_delimited
+from lusi.tables.libsvm import is_libsvm, open_libsvm
+from lusi.tables.source import Cells, Hints, ReadOptions, Source, TableError, counted, tidy
+
+_GZIP = b"\x1f\x8b"
+_PARQUET = b"PAR1"
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_UTF16 = (b"\xff\xfe", b"\xfe\xff")
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
+
+
+@contextmanager
+def open_table(
+    path: str | os.PathLike[str],
+    options: ReadOptions,
+    hints: Hints,
+    progress: Callable[[float], None],
+) -> Iterator[Source]:
+    """Open a file, or standard input for ``-``. Errors inside the block get the file's name."""
+    name = "standard input" if path == "-" else os.fspath(path)
+    start = b""
+    with ExitStack() as stack:
+        raw = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
+        file = cast(io.BufferedReader, raw)
+        try:
+            if file.peek(2).startswith(_GZIP):
+                file = cast(io.BufferedReader, stack.enter_context(gzip.GzipFile(fileobj=raw)))
+            start = file.peek(4)[:4]
+            if start == _PARQUET or start in _WORKBOOKS:
+                binary = raw if file is raw and raw.seekable() else _copy(file, stack)
+                source = _open_binary(binary, start, options, hints, progress)
+            else:
+                source = _open_text(_decode(file, options.encoding, stack), options, hints)
+                source.blocks = _with_progress(source.blocks, raw, progress)
+            yield replace(source, blocks=_data_rows(source))
+        except UnicodeError:
+            guess = "utf-16" if start.startswith(_UTF16) else "cp1252"
+            raise TableError(
+                f"{name} is not {options.encoding} text; name its encoding: --encoding {guess}"
+            ) from None
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise TableError(f"{name}: the gzip file is damaged: {error}") from None
+        except TableError as error:
+            raise TableError(f"{name}: {error}") from None
+
+
+def _copy(stream: BinaryIO, stack: ExitStack) -> BinaryIO:
+    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    shutil.copyfileobj(stream, copy)
+    copy.seek(0)
+    return copy
+
+
+def _open_binary(
+    file: BinaryIO,
+    start: bytes,
+    options: ReadOptions,
+    hints: Hints,
+    progress: Callable[[float], None],
+) -> Source:
+    # Each of these libraries is loaded only for its own format.
+    if start == _PARQUET:
+        from lusi.tables.parquet import open_parquet
+
+        return open_parquet(file, progress)
+    from lusi.tables.workbook import open_workbook
+
+    return open_workbook(file, options, hints)
+
+
+def _decode(file: BinaryIO, encoding: str, stack: ExitStack) -> TextIO:
+    try:
+        text = io.TextIOWrapper(file, encoding)
+    except LookupError:
+        raise TableError(f"--encoding {encoding} is not a known encoding") from None
+    stack.callback(text.detach)  # standard input stays open
+    return text
+
+
+def _open_text(text: TextIO, options: ReadOptions, hints: Hints) -> Source:
+    head = [text.readline().removeprefix("\ufeff")]
+    while head[-1] and (head[-1].isspace() or head[-1].startswith(("%", "# "))):
+        head.append(text.readline())
+    if 4 * head[-1].count("\0") > len(head[-1]):
+        raise TableError("the file is not text, or it needs --encoding utf-16-le")
+    if is_arff(head[-1]):
+        return open_arff(head, text)
+    if options.separator is None and is_libsvm(head[-1]):
+        return open_libsvm(chain(head, text))
+    return open_delimited(head, text, options, hints)
+
+
+def _with_progress(
+    blocks: Iterator[Cells], file: BinaryIO, progress: Callable[[float], None]
+) -> Iterator[Cells]:
+    size = os.fstat(file.fileno()).st_size if file.seekable() else 0
+    for cells in blocks:
+        yield cells
+        progress(file.tell() / size if size else 0.0)
+
+
+def _data_rows(source: Source) -> Iterator[Cells]:
+    """The blocks without empty rows, repeats of the header and a closing row of totals."""
+    empty = headers = 0
+    following = next(source.blocks, None)
+    while (cells := following) is not None:
+        following = next(source.blocks, None)
+        if cells.columns and len(cells.lines) and all(map(is_text, cells.columns)):
+            is_empty, is_header = _empty_rows(cells), _repeated_headers(cells, source)
+            filled = np.flatnonzero(~is_empty)
+            end = len(is_empty) if following else filled[-1] + 1 if len(filled) else 0
+            if len(cells.columns) == 1:
+                is_empty[:end] = False  # a missing value, when there is only one column
+            keep = ~(is_empty | is_header)
+            if not following and end > 2 and _is_total(cells, int(end) - 1):
+                keep[end - 1] = False
+                source.notes.append(f"skipped the totals on {source.place} {cells.lines[end - 1]}")
+            empty += int(is_empty[:end].sum())
+            headers += int(is_header.sum())
+            cells = cells.where(keep)
+        if len(cells.lines):
+            yield cells
+    if empty:
+        source.notes.append(f"skipped {counted(empty, 'empty row')} inside the table")
+    if headers:
+        source.notes.append(f"skipped {counted(headers, 'repeat')} of the header")
+
+
+def _empty_rows(cells: Cells) -> Mask:
+    empty = np.ones(len(cells.lines), dtype=bool)
+    for column in cells.columns:
+        empty &= ~to_mask(pc.match_substring_regex(column, r"[^\s\x00\x1a]"))
+        if not empty.any():
+            break
+    return empty
+
+
+def _repeated_headers(cells: Cells, source: Source) -> Mask:
+    repeated = np.full(len(cells.lines), source.has_header and len(source.names) > 1)
+    for column, name in zip(cells.columns, source.names, strict=True):
+        if not repeated.any():
+            break
+        if name:
+            repeated &= to_mask(pc.starts_with(column, name))
+    for i in np.flatnonzero(repeated):
+        repeated[i] = _row(cells, int(i)) == source.names
+    return repeated
+
+
+def _row(cells: Cells, i: int) -> list[str]:
+    return [tidy(column[i].as_py() or "") for column in cells.columns]
+
+
+def _is_total(cells: Cells, i: int) -> bool:
+    start = _row(Cells(cells.columns[:3], cells.lines), i)
+    j = next((j for j, cell in enumerate(start) if _TOTAL.fullmatch(cell)), None)
+    if j is None:
+        return False
+    row, above = _row(cells, i), cells.columns[j][:i]
+    numbers = [cell for cell in row[:j] + row[j + 1 :] if cell]
+    if not numbers or any(re.search(r"[^\W\deE]", cell) for cell in numbers):
+        return False
+    # "Total" may be a category like any other.
+    is_new = not to_mask(pc.match_substring(above, row[j], ignore_case=True)).any()
+    return is_new and ("" in row or 2 * len(above.unique()) > i)
