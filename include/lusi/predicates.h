@@ -1,6 +1,7 @@
 // Predicates: the functions psi(x) whose sums against the labels a fit must reproduce.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -38,9 +39,15 @@ struct Predicate {
   Matrix values;              // one row for each row of the Dataset
   std::string name;
   std::optional<double> delta;  // replaces the estimator's
+  // Rates of classes among the predicate's rows, known from outside the sample, to be met in place
+  // of the observed ones (see tilt.h). The class "" is the second of two.
+  std::map<std::string, double> rates;
+
+  bool states_rates() const { return !rates.empty(); }
 
   // "mean", "moments:2", "moments:2:age,bmi", "cross", "cross:age,bmi", "group:sex",
-  // "group:sex,smoker", "group:sex=female", "box:age=30..50,bmi=..25", "window:age=40~5".
+  // "group:sex,smoker", "group:sex=female", "box:age=30..50,bmi=..25", "window:age=40~5",
+  // "prevalence:0.05", "prevalence:mild=0.1,severe=0.02", "prevalence:0.03:group:sex=female".
   static Predicate parse(std::string_view form);
 
   void fields(auto&& visit) {
@@ -56,6 +63,7 @@ struct Predicate {
     visit("values", values);
     visit("name", name);
     visit("delta", delta);
+    visit("rates", rates);
   }
 };
 

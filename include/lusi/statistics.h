@@ -20,6 +20,12 @@ struct ConfidenceInterval {
   double estimate;
   double low;
   double high;
+
+  void fields(auto&& visit) {
+    visit("estimate", estimate);
+    visit("low", low);
+    visit("high", high);
+  }
 };
 
 /// The mean, with the normal interval that covers its expectation with probability `confidence`.

@@ -23,7 +23,16 @@ _HOMES = {
     "load": "_storage",
     "save": "_storage",
 }
-_MODULES = ("metrics", "plot", "predicates", "report", "study", "theory", "validation")
+_MODULES = (
+    "inspection",
+    "metrics",
+    "plot",
+    "predicates",
+    "report",
+    "study",
+    "theory",
+    "validation",
+)
 
 __all__ = [name for name in _HOMES if not name.startswith("_")]
 

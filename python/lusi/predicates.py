@@ -17,7 +17,7 @@ from lusi import _core
 from lusi._data import Column
 from lusi._frames import label_text
 
-__all__ = ["Box", "Cross", "Custom", "Group", "Moments", "Predicate", "Window"]
+__all__ = ["Box", "Cross", "Custom", "Group", "Moments", "Predicate", "Prevalence", "Window"]
 
 Name = str | int
 
@@ -118,6 +118,31 @@ class Window(Predicate):
             "centre": list(self.centre.values()),
             "width": widths * len(self.centre) if len(widths) == 1 else widths,
             "name": self.name,
+        }
+
+
+@dataclass(frozen=True)
+class Prevalence(Predicate):
+    """A rate in the population, known from outside the sample; for `AutoLusiClassifier` only.
+
+    ``rate`` is that of the second of two classes, or maps classes to their rates. It holds among
+    all rows, or ``among`` those of each group of a `Group`, of a `Box` or of a `Window`. Short
+    forms: ``"prevalence:0.05"``, ``"prevalence:mild=0.1,severe=0.02"`` and
+    ``"prevalence:0.03:group:sex=female"``.
+    """
+
+    rate: float | Mapping[Any, float]
+    among: Predicate | str = "mean"
+
+    def _settings(self) -> dict[str, Any]:
+        among = self.among
+        rows: Any = _core.parse_predicate(among) if isinstance(among, str) else among.to_record()
+        rates = self.rate if isinstance(self.rate, Mapping) else {"": self.rate}
+        if not rates:
+            raise ValueError("a Prevalence needs a rate")
+        return dict(rows) | {
+            "rates": {label_text(label): rate for label, rate in rates.items()},
+            "delta": rows["delta"] if self.delta is None else self.delta,
         }
 
 

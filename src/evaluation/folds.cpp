@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <numeric>
-#include <stdexcept>
-#include <string>
 #include <unordered_map>
 #include <utility>
 
+#include "lusi/errors.h"
 #include "lusi/random.h"
 
 namespace lusi {
@@ -51,10 +50,8 @@ std::vector<std::int64_t> leave_out_units(std::span<const std::uint64_t> keys,
                                           std::span<const double> targets,
                                           std::span<const std::int64_t> groups) {
   const std::size_t n = keys.size();
-  if (targets.size() != n || (!groups.empty() && groups.size() != n)) {
-    throw std::invalid_argument("targets and groups must have one entry for each of the " +
-                                std::to_string(n) + " rows");
-  }
+  require(targets.size() == n && (groups.empty() || groups.size() == n),
+          "targets and groups must have one entry for each of the ", n, " rows");
   std::vector<std::size_t> order = indices(n);
   std::ranges::stable_sort(order, {}, [&](auto i) { return std::pair(keys[i], targets[i]); });
 
@@ -83,9 +80,7 @@ std::vector<std::int64_t> leave_out_units(std::span<const std::uint64_t> keys,
 
 std::vector<int> assign_folds(std::span<const std::int64_t> units, std::span<const int> strata,
                               std::span<const double> weights, int folds, std::uint64_t seed) {
-  if (folds < 2) {
-    throw std::invalid_argument("folds is " + std::to_string(folds) + " but must be at least 2");
-  }
+  require(folds >= 2, "folds is ", folds, " but must be at least 2");
   const std::size_t n = strata.size();
   if (n == 0) return {};
   const auto weight = [&](std::size_t i) { return weights.empty() ? 1.0 : weights[i]; };
@@ -101,7 +96,8 @@ std::vector<int> assign_folds(std::span<const std::int64_t> units, std::span<con
   Random({seed}).shuffle(members);
   std::ranges::stable_sort(members, std::ranges::greater(), &Unit::weight);
 
-  // Heaviest first, each unit goes where its strata are scarcest, and at a tie to the lightest fold.
+  // Heaviest first, each unit goes where its strata are scarcest, and at a tie to the lightest
+  // fold.
   std::vector<std::vector<double>> held(folds, std::vector<double>(stratum_weight.size()));
   std::vector<std::pair<double, double>> crowding_and_load(folds);
   std::vector<int> result(n);

@@ -42,6 +42,12 @@ void sort_by_key(std::vector<Keyed>& items) {
   sort_range(items, spare.data());
 }
 
+Indices all_rows(Index count) {
+  Indices rows(count);
+  for (Index i = 0; i < count; ++i) rows[i] = i;
+  return rows;
+}
+
 Indices sorted_rows(const Rows& cells, Index column) {
   std::vector<Keyed> items(cells.rows());
   for (Index i = 0; i < cells.rows(); ++i) items[i] = {sort_key(cells(i, column)), i};

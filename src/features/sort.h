@@ -25,6 +25,9 @@ struct Keyed {
 // By key, and equal keys by row.
 void sort_by_key(std::vector<Keyed>& items);
 
+// 0, 1, ..., count - 1
+Indices all_rows(Index count);
+
 // The rows in ascending order of one column, with missing cells last.
 Indices sorted_rows(const Rows& cells, Index column);
 

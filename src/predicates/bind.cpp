@@ -31,6 +31,7 @@ class Binder {
   void bind(const Predicate& predicate) {
     require(predicate.delta.value_or(0) >= 0, "a predicate's delta is ",
             predicate.delta.value_or(0), " but must not be negative");
+    require(!predicate.states_rates(), "only the automatic model can take a stated prevalence");
     switch (predicate.kind) {
       case PredicateKind::moments:
         moments(predicate);

@@ -84,10 +84,22 @@ Predicate Predicate::parse(std::string_view form) {
       predicate.centre.push_back(number<double>(centre, form));
       if (!width.empty()) predicate.width.push_back(number<double>(width, form));
     }
+  } else if (kind == "prevalence" && !rest.empty()) {
+    const auto [rates, among] = cut(rest, ":");
+    require(!among.starts_with("prevalence"), "the invariant '", form, "' states two prevalences");
+    predicate = parse(among.empty() ? "mean" : among);
+    for (const std::string& item : list_items(rates)) {
+      const std::size_t at = item.rfind('=');
+      const Text label = at == Text::npos ? Text() : trimmed(Text(item).substr(0, at));
+      const auto rate = number<double>(trimmed(Text(item).substr(at + 1)), form);
+      require(predicate.rates.emplace(label, rate).second, "the invariant '", form,
+              "' gives one class two rates; write them as prevalence:a=0.1,b=0.25");
+    }
+    require(predicate.states_rates(), "the invariant '", form, "' has no rate");
   } else {
-    throw InputError("'", form,
-                     "' is not an invariant; the forms are mean, moments:DEGREE, cross, ",
-                     "group:COLUMN, box:COLUMN=LOW..HIGH and window:COLUMN=CENTRE~WIDTH");
+    throw InputError(
+        "'", form, "' is not an invariant; the forms are mean, moments:DEGREE, cross, ",
+        "group:COLUMN, box:COLUMN=LOW..HIGH, window:COLUMN=CENTRE~WIDTH ", "and prevalence:RATE");
   }
   return predicate;
 }

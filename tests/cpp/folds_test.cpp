@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <stdexcept>
 
+#include "lusi/errors.h"
 #include "lusi/random.h"
 
 namespace lusi {
@@ -69,7 +69,7 @@ TEST(Folds, KeepUnitsWholeAndLeaveNoFoldEmpty) {
     EXPECT_EQ(fold_of.try_emplace(units[i], folds[i]).first->second, folds[i]);
   }
   EXPECT_EQ(std::set(folds.begin(), folds.end()).size(), 5);
-  EXPECT_THROW(assign_folds(units, strata, {}, 1, 0), std::invalid_argument);
+  EXPECT_THROW(assign_folds(units, strata, {}, 1, 0), InputError);
 }
 
 }  // namespace

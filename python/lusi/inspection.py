@@ -1,0 +1,68 @@
+"""What a fitted model's predictions depend on."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lusi import _core
+from lusi._data import Floats, dataset
+from lusi._labelled import model_and_table, model_targets
+from lusi.metrics import Interval
+
+__all__ = ["Effect", "Importance", "effect", "importance"]
+
+
+class Importance(NamedTuple):
+    """The rise in Brier score, or in mean squared error, when a column is shuffled."""
+
+    column: str
+    position: int
+    increase: Interval
+
+
+class Effect(NamedTuple):
+    """Predictions when every row is given one value of a column.
+
+    ``mean`` and the 10th and 90th percentiles over the rows, ``low`` and ``high``, have a row for
+    each of ``values`` (numeric column) or ``levels`` (categorical), and a column for each class.
+    """
+
+    column: str
+    values: Floats
+    levels: list[str]
+    mean: Floats
+    low: Floats
+    high: Floats
+
+
+def importance(
+    model: Any,
+    X: Any,
+    y: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+) -> list[Importance]:
+    """Permutation importance, largest first, on rows that the model was not fitted on.
+
+    With no rows to spare, use ``cross_validate(...).importance()``. Of more than 60 columns, only
+    the 60 that vary most with the predictions are tried.
+    """
+    core, table = model_and_table(model, X)
+    data = dataset(table, *model_targets(core, y), sample_weight, groups)
+    return read_importance(_core.importance(core, data, getattr(model, "_threads", 0)))
+
+
+def effect(
+    model: Any, X: Any, column: str | int, *, sample_weight: ArrayLike | None = None
+) -> Effect:
+    """Partial dependence on one column, given by its name or its position from 0."""
+    core, table = model_and_table(model, X)
+    data = dataset(table, np.zeros(len(table)), (), sample_weight)
+    record: Any = _core.effect(core, data, column, getattr(model, "_threads", 0))
+    return Effect(**record)
+
+
+def read_importance(records: Any) -> list[Importance]:
+    return [Importance(r["column"], r["position"], Interval(**r["increase"])) for r in records]

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "lusi/predicates.h"
+
+namespace lusi {
+
+struct ColumnGroups {
+  std::vector<Term> terms;
+  std::vector<SparseColumn> members;
+};
+
+// What "group:COLUMN" means on these rows, at a cost that does not depend on the table's width.
+// There are none for a column with more than kMaxPredicates levels.
+ColumnGroups column_groups(const Table& table, const Vector& weights, Index column);
+
+}  // namespace lusi
