@@ -342,6 +342,11 @@ def test_weights_and_groups_are_not_features(read):
         read(content.replace(",0,", ",-1,"), weights="w")
 
 
+def test_a_table_without_a_target_may_have_one_column(read):
+    data, block = read("x\n0.5\n1.5\n", None, labelled=False)
+    assert (data.classes, block.table.values.tolist()) == (None, [[0.5], [1.5]])
+
+
 def test_small_blocks_give_the_same_table(read, monkeypatch):
     late = [""] * 300 + ["first\nsecond, third", "b"] * 50
     rows = [[*row, cell] for row, cell in zip(CELLS * 10, late, strict=True)]

@@ -16,7 +16,7 @@ class Outcomes:
         self,
         reader: ColumnReader,
         names: Sequence[str],
-        target: str,
+        target: str | None,
         weights: str | None,
         groups: str | None,
         *,
@@ -27,7 +27,8 @@ class Outcomes:
             return Field(names[position], position, kind)
 
         self._reader = reader
-        self.target = column(target, "--target", Kind.NUMBER if regression else Kind.CATEGORY)
+        kind = Kind.NUMBER if regression else Kind.CATEGORY
+        self.target = column(target, "--target", kind) if target else Field("", -1)
         self._weights = column(weights, "--weights", Kind.NUMBER) if weights else None
         self._groups = column(groups, "--groups", Kind.CATEGORY) if groups else None
         self._fields = [field for field in (self.target, self._weights, self._groups) if field]
@@ -45,6 +46,8 @@ class Outcomes:
 
     def read(self, cells: Cells) -> tuple[Cells, Floats, int]:
         """The labelled rows, their values for ``split``, and how many rows had no label."""
+        if self.target.kind is None:  # a table without a target
+            return cells, np.zeros((1, len(cells.lines))), 0
         if self.target.kind is Kind.NUMBER and not self.target.unit:
             self.target.unit = self._reader.numbers.unit(cells.columns[self.target.position])
         targets = self._reader.read(self.target, cells)

@@ -35,6 +35,7 @@ class Roles:
     """What the user says the columns are for. Each is a name, or a position from 1."""
 
     target: str | None = None
+    labelled: bool = True  # if not, there are only features, and every target is 0
     regression: bool = False
     weights: str | None = None
     groups: str | None = None
@@ -68,7 +69,9 @@ class Dataset:
         self._reader = ColumnReader(source, options)
         self._roles = roles
         names = column_names(source)
-        self._outcomes, self._fields, self._kept = _assign_roles(source, names, roles, self._reader)
+        self._outcomes = _find_outcomes(source, names, roles, self._reader)
+        self._fields = _feature_fields(source, names, roles, self._outcomes.positions())
+        self._kept = set(find_columns(roles.keep, names, "--keep"))
         self.rows = 0
         self.unlabelled_rows = 0
         self._missing = np.zeros(len(self._fields), dtype=np.int64)
@@ -238,9 +241,11 @@ def read_training(
         raise
 
 
-def _assign_roles(
+def _find_outcomes(
     source: Source, names: list[str], roles: Roles, reader: ColumnReader
-) -> tuple[Outcomes, list[Field], set[int]]:
+) -> Outcomes:
+    if not roles.labelled:
+        return Outcomes(reader, names, None, None, None, regression=False)
     if len(names) < 2:
         raise TableError(
             f"there is only one column, {listing(names)}; if there should be more, add --separator"
@@ -254,17 +259,19 @@ def _assign_roles(
         reader, names, target, roles.weights, roles.groups, regression=roles.regression
     )
     given = source.names[outcomes.target.position]
-    ignored = set(find_columns(roles.ignore, names, "--ignore"))
-    twins = [
-        j + 1 for j, name in enumerate(source.names) if given and name == given and j not in ignored
-    ]
-    if len(twins) > 1:
+    ignored = find_columns(roles.ignore, names, "--ignore")
+    twins = [j + 1 for j, name in enumerate(source.names) if name == given and j not in ignored]
+    if given and len(twins) > 1:
         raise TableError(
             f"columns {twins[0]} and {twins[1]} are both named {given!r}; add --ignore {twins[1]}"
         )
+    return outcomes
+
+
+def _feature_fields(source: Source, names: list[str], roles: Roles, taken: set[int]) -> list[Field]:
+    ignored = set(find_columns(roles.ignore, names, "--ignore"))
     categorical = source.categorical.union(find_columns(roles.categorical, names, "--categorical"))
-    taken = outcomes.positions()
-    fields = [
+    return [
         Field(
             name,
             j,
@@ -274,4 +281,3 @@ def _assign_roles(
         for j, name in enumerate(names)
         if j not in taken
     ]
-    return outcomes, fields, set(find_columns(roles.keep, names, "--keep"))
