@@ -61,4 +61,7 @@ Validation cross_validate(const Dataset& data, const Trainer& train,
                           const ValidationOptions& options = {},
                           const Execution& execution = Execution());
 
+// The fold in which cross_validate leaves each row out; -1 for a row of zero weight.
+std::vector<int> validation_folds(const Dataset& data, const ValidationOptions& options = {});
+
 }  // namespace lusi

@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from lusi._calibrated import LusiCalibratedClassifier as LusiCalibratedClassifier
+    from lusi._calibration import LusiCalibrator as LusiCalibrator
     from lusi._core import FileError as FileError
     from lusi._core import FormatError as FormatError
     from lusi._core import InfeasibleError as InfeasibleError
@@ -20,6 +22,8 @@ _HOMES = {
     "InfeasibleError": "_core",
     "InputError": "_core",
     "LimitError": "_core",
+    "LusiCalibratedClassifier": "_calibrated",
+    "LusiCalibrator": "_calibration",
     "load": "_storage",
     "save": "_storage",
 }

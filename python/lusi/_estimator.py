@@ -64,7 +64,9 @@ class TableEstimator(BaseEstimator):
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
         if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
         table = self._table(X, reset=True)
         targets, classes = self._encode_targets(column_or_1d(as_array(y), warn=True))
         return table, dataset(table, targets, classes, sample_weight, groups)
@@ -122,22 +124,8 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         return np.asarray(self.classes_[chosen])
 
     def _encode_targets(self, y: NDArray[Any]) -> tuple[NDArray[Any], list[str]]:
-        if y.dtype == object:
-            missing = np.isnan(as_table(y[:, None]).values[:, 0])
-            if missing.any():
-                raise ValueError(f"y has {missing.sum()} missing labels; drop those rows")
-            if not any(isinstance(label, str) for label in y):
-                y = np.array(y.tolist())
-        if y.dtype.kind in "fc" and type_of_target(y, input_name="y") == "continuous":
-            raise ValueError(
-                "Unknown label type: continuous. The target looks like a measurement; "
-                "use LusiRegressor"
-            )
-        try:
-            self.classes_, codes = np.unique(y, return_inverse=True)
-        except TypeError:
-            raise ValueError("y mixes text with numbers; use labels of one type") from None
-        return codes, [label_text(label) for label in self.classes_]
+        self.classes_, codes, texts = encode_labels(y)
+        return codes, texts
 
     def _notes(self) -> dict[str, Any]:
         return super()._notes() | {"label_type": self.classes_.dtype.str}
@@ -151,6 +139,25 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         labels = [text == "True" for text in texts] if kind.kind == "b" else texts
         estimator.classes_ = np.array(labels).astype(kind)
         return estimator
+
+
+def encode_labels(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], list[str]]:
+    """The sorted classes, each label's position among them, and the classes as text."""
+    if y.dtype == object:
+        missing = np.isnan(as_table(y[:, None]).values[:, 0])
+        if missing.any():
+            raise ValueError(f"y has {missing.sum()} missing labels; drop those rows")
+        if not any(isinstance(label, str) for label in y):
+            y = np.array(y.tolist())
+    if y.dtype.kind in "fc" and type_of_target(y, input_name="y") == "continuous":
+        raise ValueError(
+            "Unknown label type: continuous. The target looks like a measurement; use LusiRegressor"
+        )
+    try:
+        classes, codes = np.unique(y, return_inverse=True)
+    except TypeError:
+        raise ValueError("y mixes text with numbers; use labels of one type") from None
+    return classes, codes, [label_text(label) for label in classes]
 
 
 def _plain(value: Any) -> Any:

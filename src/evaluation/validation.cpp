@@ -146,4 +146,9 @@ Validation cross_validate(const Dataset& data, const Trainer& train,
   return result;
 }
 
+std::vector<int> validation_folds(const Dataset& data, const ValidationOptions& options) {
+  require(options.folds >= 2, "there must be at least 2 folds, not ", options.folds);
+  return split_rows(TrainingSet(data), data.table.rows(), options).folds;
+}
+
 }  // namespace lusi

@@ -1,6 +1,8 @@
 // The one place that knows every subclass of Model.
 #include "model/model_kinds.h"
 
+#include "lusi/calibrator.h"
+
 namespace lusi {
 namespace {
 
@@ -13,6 +15,6 @@ std::unique_ptr<Model> first_of([[maybe_unused]] std::string_view kind) {
 
 }  // namespace
 
-std::unique_ptr<Model> make_model(std::string_view kind) { return first_of<>(kind); }
+std::unique_ptr<Model> make_model(std::string_view kind) { return first_of<Calibrator>(kind); }
 
 }  // namespace lusi
