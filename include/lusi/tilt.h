@@ -51,7 +51,7 @@ struct InvariantFit {
 
   void fields(auto&& visit) {
     visit("name", name);
-    visit("label", label);
+    visit("class", label);
     visit("observed", observed);
     visit("target", target);
     visit("delta", delta);

@@ -57,6 +57,7 @@ std::vector<std::int64_t> leave_out_units(std::span<const std::uint64_t> keys,
 
   DisjointSets sets(n);
   for (std::size_t begin = 0, end = 0; begin < n; begin = end) {
+    end = begin + 1;
     while (end < n && keys[order[end]] == keys[order[begin]]) ++end;
     const bool mixed = targets[order[begin]] != targets[order[end - 1]];
     const bool frequent = static_cast<double>(end - begin) >= kCommonShare * static_cast<double>(n);

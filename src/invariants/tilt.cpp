@@ -157,9 +157,9 @@ std::optional<Solution> solve(const Invariants& invariants, const Labels& labels
 }
 
 // Drops invariants, in ever smaller blocks, for as long as the rest still cannot be met.
-[[noreturn]] void name_contradiction(Invariants suspects, const Statement& statement,
-                                     const std::vector<std::string>& classes,
-                                     const std::function<bool(const Invariants&)>& can_be_met) {
+InfeasibleError contradiction_among(Invariants suspects, const Statement& statement,
+                                    const std::vector<std::string>& classes,
+                                    const std::function<bool(const Invariants&)>& can_be_met) {
   for (std::size_t block = suspects.size(); block > 1;) {
     block = (block + 1) / 2;
     for (std::size_t begin = 0; begin < suspects.size();) {
@@ -179,8 +179,8 @@ std::optional<Solution> solve(const Invariants& invariants, const Labels& labels
     list += joint + statement.describe(*suspects[k], classes);
   }
   if (suspects.size() > kMostNames) list += text(" and ", suspects.size() - kMostNames, " more");
-  throw InfeasibleError("the invariants ", list,
-                        " contradict each other on these rows; drop one, or allow them a delta");
+  return InfeasibleError("the invariants ", list,
+                         " contradict each other on these rows; drop one, or allow them a delta");
 }
 
 Audience audience_of(const TiltOptions& options, const TrainingSet& set, const Statement& statement,
@@ -244,8 +244,8 @@ TiltFit fit_tilt(const TiltOptions& options, const TrainingSet& set, const Matri
   };
   const std::optional<Solution> solution = attempt(invariants);
   if (!solution) {
-    name_contradiction(invariants, statement, set.classes,
-                       [&](const Invariants& some) { return attempt(some).has_value(); });
+    throw contradiction_among(invariants, statement, set.classes,
+                              [&](const Invariants& some) { return attempt(some).has_value(); });
   }
 
   const Index count = std::ssize(invariants);
@@ -280,8 +280,8 @@ Vector population_weights(const TiltOptions& options, const TrainingSet& set,
   };
   std::optional<Targets> targets = attempt(statement.with_rows());
   if (!targets) {
-    name_contradiction(statement.with_rows(), statement, set.classes,
-                       [&](const Invariants& some) { return attempt(some).has_value(); });
+    throw contradiction_among(statement.with_rows(), statement, set.classes,
+                              [&](const Invariants& some) { return attempt(some).has_value(); });
   }
   return std::move(targets->weights);
 }
