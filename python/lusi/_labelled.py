@@ -60,13 +60,21 @@ def no_columns(rows: int) -> Table:
     return Table([], np.empty((rows, 0)))
 
 
-def model_and_table(model: Any, X: Any) -> tuple[_core.Model, Table]:
-    """The library's model inside a fitted estimator, and X as that model reads it."""
+def core_model(model: Any) -> Any:
+    """The library's model inside a fitted estimator."""
     if isinstance(model, _core.Model):
-        return model, as_table(X)
+        return model
+    from sklearn.utils.validation import check_is_fitted  # the command does without this import
+
     check_lusi_estimator(model)
-    table = model._table(X)
-    return model.model_, table
+    check_is_fitted(model)
+    return model.model_
+
+
+def model_and_table(model: Any, X: Any) -> tuple[_core.Model, Table]:
+    """The library's model, and X as it reads it."""
+    core = core_model(model)
+    return core, as_table(X) if core is model else model._table(X)
 
 
 def check_lusi_estimator(estimator: Any) -> None:

@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 
 from lusi import _core
 from lusi._data import Floats, dataset
-from lusi._labelled import model_and_table, model_targets
+from lusi._labelled import core_model, model_and_table, model_targets
 from lusi.metrics import Interval
 
-__all__ = ["Effect", "Importance", "effect", "importance"]
+__all__ = ["Effect", "Importance", "Invariant", "effect", "importance", "invariants"]
 
 
 class Importance(NamedTuple):
@@ -34,6 +34,31 @@ class Effect(NamedTuple):
     mean: Floats
     low: Floats
     high: Floats
+
+
+class Invariant(NamedTuple):
+    """One invariant of a fitted model: its ``fitted`` mean is within ``width`` of ``target``."""
+
+    name: str
+    label: str | None  # the class
+    observed: float
+    target: float
+    width: float
+    before: float | None  # without the invariants, for the automatic model
+    fitted: float
+
+
+def invariants(model: Any) -> list[Invariant]:
+    """What either kind of model imposed, with those that pull hardest first."""
+    records = core_model(model).summary["invariants"]
+    return [
+        Invariant(
+            *(r["name"], r["class"], r["observed"], r.get("target", r["observed"])),
+            *(r.get("delta", r.get("width")), r.get("before"), r["fitted"]),
+        )
+        for r in sorted(records, key=lambda r: -abs(r["multiplier"] or 0))
+        if r.get("imposed", True)
+    ]
 
 
 def importance(
