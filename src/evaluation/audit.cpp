@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "evaluation/column_groups.h"
-#include "evaluation/sample.h"
+#include "evaluation/scored_rows.h"
 #include "features/sort.h"
 #include "lusi/distributions.h"
 #include "lusi/errors.h"
@@ -16,7 +16,7 @@ constexpr double kRounding = 1e-9;  // a smaller discrepancy is none, whatever i
 
 class Auditor {
  public:
-  Auditor(const Dataset& data, const ConstView<>& probabilities, const Sample& sample)
+  Auditor(const Dataset& data, const ConstView<>& probabilities, const ScoredRows& sample)
       : data_(data), probabilities_(probabilities), sample_(sample) {}
 
   void check(const std::vector<Term>& terms, const std::vector<SparseColumn>& columns) {
@@ -69,7 +69,7 @@ class Auditor {
 
   const Dataset& data_;
   const ConstView<>& probabilities_;
-  const Sample& sample_;
+  const ScoredRows& sample_;
   std::vector<Discrepancy> found_;
 };
 
@@ -78,7 +78,7 @@ class Auditor {
 std::vector<Discrepancy> audit(const Dataset& data, const ConstView<>& probabilities,
                                const std::vector<Predicate>& predicates, double confidence,
                                const Execution& execution) {
-  const Sample sample(data, confidence);
+  const ScoredRows sample(data, confidence);
   require(!data.classes.empty(), "an audit is of class probabilities");
   check_predictions(data, probabilities);
   const Table& table = data.table;

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "evaluation/column_groups.h"
-#include "evaluation/sample.h"
+#include "evaluation/scored_rows.h"
 #include "features/sort.h"
 #include "lusi/random.h"
 
@@ -95,7 +95,7 @@ Vector effect_values(const Table& table, const Indices& rows, Index column, Effe
 
 std::vector<Importance> importance(const Dataset& data, const std::vector<HeldOut>& held_out,
                                    const Execution& execution) {
-  const Sample whole(data, kDefaultConfidence);
+  const ScoredRows whole(data, kDefaultConfidence);
   double total = 0;
   std::vector<double> shares;
   for (const HeldOut& fold : held_out) {
@@ -119,7 +119,7 @@ std::vector<Importance> importance(const Dataset& data, const std::vector<HeldOu
   Dataset drawn = data.take(rows);
   drawn.weights = Vector();
   if (drawn.groups.empty()) drawn.groups.assign(rows.begin(), rows.end());
-  const Sample sample(drawn, kDefaultConfidence);
+  const ScoredRows sample(drawn, kDefaultConfidence);
 
   RowMatrix cells = drawn.table.cells();
   const auto predict = [&] {
@@ -164,7 +164,7 @@ Effect effect(const Model& model, const Dataset& data, Index column, const Execu
   const Table& table = data.table;
   const Vector& weights = data.weights;
   require(column >= 0 && column < std::ssize(table.columns()), "there is no column ", column);
-  const Sample checked(data, kDefaultConfidence);
+  const ScoredRows checked(data, kDefaultConfidence);
   const Indices all = all_rows(table.rows());
   Random random({0});
   Effect result;

@@ -6,7 +6,7 @@
 #include <limits>
 #include <utility>
 
-#include "evaluation/sample.h"
+#include "evaluation/scored_rows.h"
 #include "features/sort.h"
 #include "lusi/errors.h"
 #include "lusi/model.h"
@@ -20,12 +20,13 @@ constexpr ConfidenceInterval kUndefined{kMissing, kMissing, kMissing};
 
 ConfidenceInterval exactly(double value) { return {value, value, value}; }
 
-ConfidenceInterval mean_loss(const Sample& sample, const Values& losses) {
+ConfidenceInterval mean_loss(const ScoredRows& sample, const Values& losses) {
   return sample.positive_interval(sample.mean(losses), sample.variance(losses));
 }
 
 // One less the ratio of two mean losses on the same rows, by the delta method.
-Score skill(const char* name, const Sample& sample, const Values& model, const Values& baseline) {
+Score skill(const char* name, const ScoredRows& sample, const Values& model,
+            const Values& baseline) {
   const double reference = sample.mean(baseline);
   if (reference == 0) return {name, kUndefined, kUndefined};
   const double ratio = sample.mean(model) / reference;
@@ -74,7 +75,7 @@ Losses losses(const Dataset& data, const ConstView<>& probabilities, const Indic
 
 // The area under one class's curve. Adds each row's influence on it, which is DeLong's placement
 // value, centred and divided by the weight of the row's side.
-double add_area(const Sample& sample, const Values& scores, const Indices& labels, int label,
+double add_area(const ScoredRows& sample, const Values& scores, const Indices& labels, int label,
                 double rate, Values& influence) {
   Values placement(sample.size());
   double area = 0;
@@ -97,7 +98,7 @@ double add_area(const Sample& sample, const Values& scores, const Indices& label
   return area;
 }
 
-Score auc(const Sample& sample, const ConstView<>& probabilities, const Indices& labels,
+Score auc(const ScoredRows& sample, const ConstView<>& probabilities, const Indices& labels,
           const Matrix& rates) {
   std::vector<Indices> members(rates.cols());
   for (std::size_t i = 0; i < labels.size(); ++i) {
@@ -122,7 +123,7 @@ Score auc(const Sample& sample, const ConstView<>& probabilities, const Indices&
   return {"auc", sample.rate_interval(total / areas, variance, smallest_class), exactly(0.5)};
 }
 
-std::vector<Score> score_probabilities(const Sample& sample, const Dataset& data,
+std::vector<Score> score_probabilities(const ScoredRows& sample, const Dataset& data,
                                        const ConstView<>& probabilities) {
   const Indices labels(data.targets.begin(), data.targets.end());
   Matrix rates = Matrix::Zero(1, probabilities.cols());
@@ -147,7 +148,7 @@ std::vector<Score> score_probabilities(const Sample& sample, const Dataset& data
           skill("skill", sample, model.brier, baseline.brier)};
 }
 
-std::vector<Score> score_numbers(const Sample& sample, const ConstView<>& predictions,
+std::vector<Score> score_numbers(const ScoredRows& sample, const ConstView<>& predictions,
                                  const Vector& targets) {
   const std::size_t n = sample.size();
   // Errors are taken in units of the largest value, so that their squares cannot overflow.
@@ -189,7 +190,7 @@ std::vector<Score> score_numbers(const Sample& sample, const ConstView<>& predic
 }  // namespace
 
 std::vector<Score> score(const Dataset& data, const ConstView<>& predictions, double confidence) {
-  const Sample sample(data, confidence);
+  const ScoredRows sample(data, confidence);
   check_predictions(data, predictions);
   if (data.classes.empty()) return score_numbers(sample, predictions, data.targets);
   return score_probabilities(sample, data, predictions);
@@ -197,7 +198,7 @@ std::vector<Score> score(const Dataset& data, const ConstView<>& predictions, do
 
 std::vector<ReliabilityBin> reliability(const Dataset& data, const ConstView<>& probabilities,
                                         double confidence) {
-  const Sample sample(data, confidence);
+  const ScoredRows sample(data, confidence);
   require(!data.classes.empty(), "reliability is a property of class probabilities");
   check_predictions(data, probabilities);
   const Indices chosen = decide(probabilities);

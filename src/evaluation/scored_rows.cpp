@@ -1,4 +1,4 @@
-#include "evaluation/sample.h"
+#include "evaluation/scored_rows.h"
 
 #include <algorithm>
 #include <cmath>
@@ -55,7 +55,7 @@ std::vector<double> squared_errors(const Dataset& data, const ConstView<>& predi
   return errors;
 }
 
-Sample::Sample(const Dataset& data, double confidence)
+ScoredRows::ScoredRows(const Dataset& data, double confidence)
     : weights_(data.targets.size(), 1.0), groups_(data.targets.size()) {
   const std::size_t rows = size();
   require(rows > 0, "there are no rows to score");
@@ -89,15 +89,16 @@ Sample::Sample(const Dataset& data, double confidence)
   critical_value_ = student_critical_value(confidence, group_count_ - 1);
 }
 
-Index Sample::rows_with_weight() const {
+Index ScoredRows::rows_with_weight() const {
   return std::ranges::count_if(weights_, [](double weight) { return weight > 0; });
 }
 
-double Sample::mean(std::span<const double> values) const {
+double ScoredRows::mean(std::span<const double> values) const {
   return std::inner_product(values.begin(), values.end(), weights_.begin(), 0.0);
 }
 
-double Sample::sum_of_squares(std::span<const Index> rows, std::span<const double> values) const {
+double ScoredRows::sum_of_squares(std::span<const Index> rows,
+                                  std::span<const double> values) const {
   for (std::size_t k = 0; k < rows.size(); ++k) {
     sums_[groups_[rows[k]]] += weights_[rows[k]] * values[k];
   }
@@ -110,7 +111,7 @@ double Sample::sum_of_squares(std::span<const Index> rows, std::span<const doubl
   return result;
 }
 
-double Sample::variance(std::span<const double> values) const {
+double ScoredRows::variance(std::span<const double> values) const {
   const double centre = mean(values);
   std::vector<double> sums(sums_.size());
   for (std::size_t i = 0; i < size(); ++i) sums[groups_[i]] += weights_[i] * (values[i] - centre);
@@ -118,24 +119,24 @@ double Sample::variance(std::span<const double> values) const {
          (group_count_ - 1);
 }
 
-double Sample::effective_size(std::span<const Index> rows) const {
+double ScoredRows::effective_size(std::span<const Index> rows) const {
   double total = 0;
   for (const Index row : rows) total += weights_[row];
   return total * total / sum_of_squares(rows, std::vector<double>(rows.size(), 1.0));
 }
 
-ConfidenceInterval Sample::symmetric_interval(double estimate, double variance) const {
+ConfidenceInterval ScoredRows::symmetric_interval(double estimate, double variance) const {
   const double margin = critical_value_ * std::sqrt(variance);
   return {estimate, estimate - margin, estimate + margin};
 }
 
-ConfidenceInterval Sample::positive_interval(double estimate, double variance) const {
+ConfidenceInterval ScoredRows::positive_interval(double estimate, double variance) const {
   if (estimate == 0) return symmetric_interval(0, variance);
   const double factor = std::exp(critical_value_ * std::sqrt(variance) / estimate);
   return {estimate, estimate / factor, estimate * factor};
 }
 
-ConfidenceInterval Sample::rate_interval(double estimate, double variance, double size) const {
+ConfidenceInterval ScoredRows::rate_interval(double estimate, double variance, double size) const {
   constexpr double kRounding = 1e-9;
   const double rate = std::clamp(estimate, 0.0, 1.0);
   const double spread = rate * (1 - rate);

@@ -17,10 +17,10 @@ void check_predictions(const Dataset& data, const ConstView<>& predictions);
 std::vector<double> squared_errors(const Dataset& data, const ConstView<>& predictions);
 
 // Weighted means over scored rows and their sampling errors, with groups as the units drawn.
-class Sample {
+class ScoredRows {
  public:
   // Throws for bad targets, weights or groups.
-  Sample(const Dataset& data, double confidence);
+  ScoredRows(const Dataset& data, double confidence);
 
   std::size_t size() const { return weights_.size(); }
   Index rows_with_weight() const;
