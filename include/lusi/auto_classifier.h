@@ -8,6 +8,7 @@
 
 #include "lusi/dataset.h"
 #include "lusi/model.h"
+#include "lusi/tilt.h"
 
 namespace lusi {
 
@@ -18,15 +19,21 @@ enum class AutoPart {
   averaging,        // without it the best member stands alone
   trees,            // the boosted trees as a member; without them every member is a LUSI fit
   learned_kernels,  // the kernels built from what the trees found
+  neighbours,       // the members that score a class by its nearest rows
 };
 inline std::vector<std::string> names(AutoPart) {
-  return {"v_matrix", "link", "averaging", "trees", "learned_kernels"};
+  return {"v_matrix", "link", "averaging", "trees", "learned_kernels", "neighbours"};
 }
 
 struct AutoOptions {
+  TiltOptions tilt;  // the invariants
   std::vector<AutoPart> without;
 
-  void fields(auto&& visit) { visit("without", without); }
+  void fields(auto&& visit) {
+    visit("invariants", tilt.invariants);
+    visit("delta", tilt.delta);
+    visit("without", without);
+  }
 };
 
 struct MemberSummary {
@@ -48,21 +55,28 @@ struct AutoSummary {
   // those rows, so it is slightly too good; cross-validation gives the honest figure.
   double brier = 1;
   std::vector<MemberSummary> members;  // heaviest first
+  Population population = Population::training;
+  std::vector<InvariantFit> invariants;
 
   void fields(auto&& visit) {
     visit("rows", rows);
     visit("features", features);
     visit("brier", brier);
     visit("members", members);
+    visit("population", population);
+    visit("invariants", invariants);
   }
 };
 
+namespace automatic {
 struct Ensemble;
+}
 
 class AutoModel : public Model {
  public:
   AutoSummary summary;
-  std::shared_ptr<const Ensemble> ensemble;
+  std::shared_ptr<const automatic::Ensemble> ensemble;
+  Tilt tilt;
 
   // Probabilities strictly between 0 and 1, a column for each class.
   Matrix predict_cells(const Rows& cells, const Execution& execution) const override;
@@ -76,7 +90,8 @@ class AutoModel : public Model {
 struct AutoFit {
   AutoModel model;
   // For each row of the Dataset, the probabilities of the average with that row, its copies and
-  // its group left out. NaN for a row of zero weight, and for rows of a large table not scored.
+  // its group left out, before the tilt. NaN for a row of zero weight, and for rows of a large
+  // table that were not scored.
   Matrix held_out;
 };
 

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from lusi._auto import AutoLusiClassifier as AutoLusiClassifier
     from lusi._calibrated import LusiCalibratedClassifier as LusiCalibratedClassifier
     from lusi._calibration import LusiCalibrator as LusiCalibrator
     from lusi._core import FileError as FileError
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 # Everything is imported on first use, so that the command starts without scikit-learn.
 _HOMES = {
     "__version__": "_core",
+    "AutoLusiClassifier": "_auto",
     "FileError": "_core",
     "FormatError": "_core",
     "InfeasibleError": "_core",

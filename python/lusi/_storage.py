@@ -11,6 +11,7 @@ from lusi import _core
 
 # The public estimator for each kind of model.
 _ESTIMATORS = {
+    "auto": "AutoLusiClassifier",
     "calibrator": "LusiCalibrator",
     "classifier": "LusiClassifier",
     "regressor": "LusiRegressor",

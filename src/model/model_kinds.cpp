@@ -1,6 +1,7 @@
 // The one place that knows every subclass of Model.
 #include "model/model_kinds.h"
 
+#include "lusi/auto_classifier.h"
 #include "lusi/calibrator.h"
 
 namespace lusi {
@@ -15,6 +16,8 @@ std::unique_ptr<Model> first_of([[maybe_unused]] std::string_view kind) {
 
 }  // namespace
 
-std::unique_ptr<Model> make_model(std::string_view kind) { return first_of<Calibrator>(kind); }
+std::unique_ptr<Model> make_model(std::string_view kind) {
+  return first_of<AutoModel, Calibrator>(kind);
+}
 
 }  // namespace lusi

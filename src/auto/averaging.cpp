@@ -1,0 +1,216 @@
+#include "auto/averaging.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "linalg/blas.h"
+#include "lusi/kernel.h"
+
+namespace lusi::automatic {
+namespace {
+
+constexpr double kTemperature = 4;
+constexpr double kOwnScoreShare = 0.15;
+
+// Adds the weighted log loss to `loss`, if given.
+Matrix softmax(const Matrix& logits, const Sample* sample, double* loss) {
+  const Index n = logits.rows();
+  const bool binary = logits.cols() == 1;  // then the first class has logit 0
+  Vector top = binary ? Vector::Zero(n) : Vector(logits.col(0));
+  for (Index c = 0; c < logits.cols(); ++c) top = top.cwiseMax(logits.col(c));
+  Matrix p(n, logits.cols());
+  for (Index c = 0; c < logits.cols(); ++c) p.col(c) = logits.col(c) - top;
+  scaled_exp(p.data(), 1, p.data(), p.size());
+  Vector total = Vector::Zero(n);
+  if (binary) scaled_exp(top.data(), -1, total.data(), n);
+  for (Index c = 0; c < logits.cols(); ++c) total += p.col(c);
+  for (Index i = 0; i < n && loss != nullptr; ++i) {
+    *loss += sample->weights[i] * (top[i] + std::log(total[i]));
+  }
+  for (Index c = 0; c < logits.cols(); ++c) {
+    p.col(c).array() /= total.array();
+    if (loss == nullptr) continue;
+    *loss -=
+        sample->weights.head(n).dot(sample->outputs.col(c).head(n).cwiseProduct(logits.col(c)));
+  }
+  return p;
+}
+
+// What no prediction can remove from the summed squared error: merged rows with mixed classes.
+double mixture_error(const Sample& sample, Index n) {
+  double sum = 0;
+  for (Index c = 0; c < sample.outputs.cols(); ++c) {
+    for (Index i = 0; i < n; ++i) {
+      sum += sample.weights[i] * sample.outputs(i, c) * (1 - sample.outputs(i, c));
+    }
+  }
+  return sum;
+}
+
+// The Newton step of a link, to be subtracted. With several classes the biases' Hessian is replaced
+// by twice its diagonal, which bounds it and keeps the cost linear in the classes.
+Link newton_step(const Link& link, const Matrix& scores, const Matrix& p, const Sample& sample,
+                 const LinkPrior& prior) {
+  const Index n = scores.rows();
+  const Index outputs = scores.cols();
+  Vector mean = Vector::Zero(n);
+  for (Index c = 0; c < outputs; ++c) mean += p.col(c).cwiseProduct(scores.col(c));
+  double gradient = prior.slope_precision * (link.slope - prior.slope);
+  double curvature = prior.slope_precision;
+  Link step{0, Vector(outputs)};
+  Vector coupling(outputs);
+  for (Index c = 0; c < outputs; ++c) {
+    double bias_gradient = prior.bias_precision * link.bias[c];
+    double variance = 0;
+    double cross = 0;
+    for (Index i = 0; i < n; ++i) {
+      const double weighted = sample.weights[i] * p(i, c);
+      const double residual = weighted - sample.weights[i] * sample.outputs(i, c);
+      const double covariance = weighted * (scores(i, c) - mean[i]);
+      bias_gradient += residual;
+      gradient += residual * scores(i, c);
+      variance += weighted * (1 - p(i, c));
+      cross += covariance;
+      curvature += covariance * scores(i, c);
+    }
+    const double bias_curvature = (outputs == 1 ? 1 : 2) * variance + prior.bias_precision;
+    step.bias[c] = bias_gradient / bias_curvature;
+    coupling[c] = cross / bias_curvature;
+    gradient -= coupling[c] * bias_gradient;
+    curvature -= coupling[c] * cross;
+  }
+  step.slope = std::min(gradient / curvature, link.slope);
+  step.bias -= step.slope * coupling;
+  return step;
+}
+
+// The products of the members' errors, over the total weight: members x members.
+Matrix error_products(const std::vector<Matrix>& logits, const Sample& sample) {
+  const Index n = logits[0].rows();
+  const Index outputs = logits[0].cols();
+  const Index count = std::ssize(logits);
+  const double total = sample.weights.head(n).sum();
+  const Vector roots = (sample.weights.head(n) / total).cwiseSqrt();
+  Matrix errors(n * outputs, count);
+  for (Index m = 0; m < count; ++m) {
+    const Matrix p = probabilities_of(logits[m]);
+    for (Index c = 0; c < outputs; ++c) {
+      for (Index i = 0; i < n; ++i) {
+        errors(c * n + i, m) = roots[i] * (p(i, c) - sample.outputs(i, c));
+      }
+    }
+  }
+  // A hundredth of an error keeps the logarithm finite when members are perfect.
+  Matrix products = Matrix::Constant(count, count, (mixture_error(sample, n) + 0.01) / total);
+  blas::gemm(1, errors, blas::Op::transposed, errors, blas::Op::plain, 1, products);
+  return products;
+}
+
+// Kish's effective number of cases.
+double effective_cases(const Sample& sample, Index n) {
+  double squares = 0;
+  for (Index i = 0; i < n; ++i) squares += sample.weights[i] * sample.weights[i] / sample.cases[i];
+  return std::pow(sample.weights.head(n).sum(), 2) / squares;
+}
+
+}  // namespace
+
+Matrix probabilities_of(const Matrix& logits) { return softmax(logits, nullptr, nullptr); }
+
+double log_loss(const Matrix& logits, const Sample& sample) {
+  double loss = 0;
+  softmax(logits, &sample, &loss);
+  return loss;
+}
+
+double scaled_brier(const Matrix& logits, const Sample& sample) {
+  const Matrix p = probabilities_of(logits);
+  double error = mixture_error(sample, p.rows()) + 1e-300;
+  double base_error = error;
+  for (Index c = 0; c < p.cols(); ++c) {
+    for (Index i = 0; i < p.rows(); ++i) {
+      const double y = sample.outputs(i, c);
+      error += sample.weights[i] * (p(i, c) - y) * (p(i, c) - y);
+      base_error += sample.weights[i] * (sample.base_rate[c] - y) * (sample.base_rate[c] - y);
+    }
+  }
+  return error / base_error;
+}
+
+Link Link::fit(const Matrix& scores, const Sample& sample, const LinkPrior& prior) {
+  const Matrix centred = scores.array() - prior.centre;
+  Matrix p;
+  const auto objective = [&](const Link& link) {
+    double value = (prior.slope_precision * std::pow(link.slope - prior.slope, 2) +
+                    prior.bias_precision * link.bias.squaredNorm()) /
+                   2;
+    p = softmax(link.apply(centred), &sample, &value);
+    return value;
+  };
+  Link link{prior.slope, Vector::Zero(scores.cols())};
+  double value = objective(link);
+  for (int iteration = 0; iteration < 30; ++iteration) {
+    const Link step = newton_step(link, centred, p, sample, prior);
+    const double before = value;
+    for (double length = 1; length > 1e-4 && value == before; length /= 3) {
+      Link trial{link.slope - length * step.slope, link.bias - length * step.bias};
+      if (const double reached = objective(trial); reached < value + 1e-9) {
+        link = std::move(trial);
+        value = std::min(reached, std::nextafter(value, 0));
+      }
+    }
+    if (before - value < 1e-4 * before + 0.01) break;
+  }
+  link.bias.array() -= link.slope * prior.centre;
+  return link;
+}
+
+Matrix Link::apply(Matrix scores) const {
+  for (Index c = 0; c < scores.cols(); ++c) {
+    for (Index i = 0; i < scores.rows(); ++i) scores(i, c) = slope * scores(i, c) + bias[c];
+  }
+  return scores;
+}
+
+// Exponentiated gradient descent, with a step that grows while it succeeds.
+Vector stacking_weights(const std::vector<Matrix>& logits, const Vector& prior,
+                        const Sample& sample) {
+  const Matrix products = error_products(logits, sample);
+  const Index count = products.rows();
+  const double s = kOwnScoreShare;
+  const double scale = effective_cases(sample, logits[0].rows()) / (2 * kTemperature);
+  struct Point {
+    Vector tilts;  // ln(w / prior)
+    Vector weights;
+    Vector gradient;
+    double value = 0;
+  };
+  const auto evaluate = [&](const Vector& tilts) {
+    Point at{tilts.array() - tilts.maxCoeff(), Vector(count), Vector(count)};
+    scaled_exp(at.tilts.data(), 1, at.weights.data(), count);
+    const double total = at.weights.dot(prior);
+    at.weights = at.weights.cwiseProduct(prior) / total;
+    at.tilts.array() -= std::log(total);
+    double brier = 0;
+    for (Index m = 0; m < count; ++m) {
+      const double shared = (1 - s) * products.col(m).dot(at.weights);
+      brier += at.weights[m] * (shared + s * products(m, m));
+      at.gradient[m] = 2 * shared + s * products(m, m);
+    }
+    at.gradient = scale / brier * at.gradient + at.tilts;
+    at.value = scale * std::log(brier) + at.weights.dot(at.tilts);
+    return at;
+  };
+  Point best = evaluate(Vector::Zero(count));
+  double step = 1 / (1 + scale);
+  for (int iteration = 0; iteration < 400; ++iteration) {
+    Point next = evaluate(best.tilts - step * best.gradient);
+    const double gain = best.value - next.value;
+    if (std::abs(gain) < 1e-7 * step) break;
+    if (gain > 0) best = std::move(next);
+    step = gain > 0 ? std::min(1.3 * step, 1.0) : step / 3;
+  }
+  return best.weights;
+}
+
+}  // namespace lusi::automatic

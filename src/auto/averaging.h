@@ -1,0 +1,42 @@
+// From the members' held-out scores to one set of logits. Scores and logits have a row for each of
+// the sample's first rows, and its columns: one for two classes, else one for each class.
+#pragma once
+
+#include <vector>
+
+#include "auto/family.h"
+#include "auto/sample.h"
+
+namespace lusi::automatic {
+
+// The logistic function of one column, or the softmax of several.
+Matrix probabilities_of(const Matrix& logits);
+
+// The weighted sum.
+double log_loss(const Matrix& logits, const Sample& sample);
+
+// The Brier score over that of the base rate.
+double scaled_brier(const Matrix& logits, const Sample& sample);
+
+// logits = slope scores + bias
+struct Link {
+  double slope = 1;
+  Vector bias;
+
+  // The most probable link. Its slope is not negative: left-out scores of pure noise tend to
+  // oppose the labels, and must not be turned round into skill.
+  static Link fit(const Matrix& scores, const Sample& sample, const LinkPrior& prior);
+
+  Matrix apply(Matrix scores) const;
+};
+
+// Weights w >= 0 that sum to 1 and minimise
+//
+//     n/2 ln[(1 - s) Brier(the average) + s (the average of the Brier scores)] + T KL(w, prior).
+//
+// The first term rewards members that err differently. The others keep the weights steady on
+// small samples: with s = 1 this is the softmax of the members' own scores.
+Vector stacking_weights(const std::vector<Matrix>& logits, const Vector& prior,
+                        const Sample& sample);
+
+}  // namespace lusi::automatic

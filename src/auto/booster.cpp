@@ -1,0 +1,296 @@
+#include "auto/booster.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace lusi::automatic {
+namespace {
+
+constexpr Index kMaxLeafValues = 2'000'000;  // in one fold's forest
+constexpr float kLargestStep = 5;            // of a leaf, in logits, before the rate
+
+}  // namespace
+
+BoostingPlan::BoostingPlan(Index rows, Index column_count, Index outputs) {
+  const auto n = static_cast<double>(rows);
+  depth = rows < 200 ? 3 : rows < 400 ? 4 : rows < 2000 ? 5 : rows < 10'000 ? 6 : 7;
+  depth += 0;
+  columns = static_cast<int>(std::max(4.0, 1.2 * std::sqrt(column_count)));
+  window = static_cast<Index>(std::min(0.6 * 0.8 * n, 40 * std::sqrt(n))) + 1;
+  rate = 0.1;
+  rounds = std::min(static_cast<Index>(std::min(11 * std::sqrt(n), 1500.0)),
+                    std::max<Index>(kMaxLeafValues / (outputs << depth), 20));
+  ridge = 3;
+  noise = 1.7;
+  prune = 1;
+  keep = 0.3;
+  greed = 0.5;
+  slots = 16;
+  refine = 1;
+}
+
+Booster::Booster(const Sample& sample, const Bins& bins, const Binning& binning,
+                 const BoostingPlan& plan, int fold, Index scored)
+    : binning_(binning),
+      plan_(plan),
+      outputs_(sample.outputs.cols()),
+      random_({1, static_cast<std::uint64_t>(fold)}),
+      held_rows_(sample.inside(fold, scored)),
+      gains_(bins.cols(), 0),
+      sketch_(4 * outputs_),
+      histogram_(256 * std::max(8, 2 << plan.depth)),
+      cumulative_gains_(bins.cols()) {
+  Indices rows = sample.outside(fold, sample.rows());
+  training_rows_ = std::ssize(rows);
+  double total = 0;
+  std::vector<double> masses(outputs_, 0.5);
+  for (const Index i : rows) {
+    weights_.push_back(static_cast<float>(sample.weights[i]));
+    total += sample.weights[i];
+    for (Index c = 0; c < outputs_; ++c) {
+      targets_.push_back(static_cast<float>(sample.outputs(i, c)));
+      masses[c] += sample.weights[i] * sample.outputs(i, c);
+    }
+  }
+  rows.insert(rows.end(), held_rows_.begin(), held_rows_.end());
+  bins_.resize(std::ssize(rows), bins.cols());
+  for (Index j = 0; j < bins.cols(); ++j) {
+    const std::uint8_t* from = &bins(0, j);
+    std::uint8_t* to = &bins_(0, j);
+    for (const Index i : rows) *to++ = from[i];
+  }
+  leaves_.resize(rows.size());
+  gradients_.resize(training_rows_ * (outputs_ == 1 ? 2 : 4));
+
+  // The first tree has one leaf, with the base rate.
+  for (const double mass : masses) {
+    const double rest = outputs_ == 1 ? total + 1 - mass : total + 0.5 * outputs_;
+    values_.push_back(static_cast<float>(std::log(mass / rest)));
+  }
+  forest_.add_tree({}, values_);
+  for (Index i = 0; i < std::ssize(rows); ++i) {
+    for (const float value : values_) {
+      i < training_rows_ ? odds_.push_back(std::exp(value)) : held_logits_.push_back(value);
+    }
+  }
+}
+
+trees::State Booster::state() {
+  return {training_rows_, outputs_, targets_.data(), weights_.data(), odds_.data()};
+}
+
+trees::Level Booster::begin_tree() {
+  // Random signs keep the residuals' squared length in expectation; three classes need none.
+  for (Index c = 0; c < outputs_ && outputs_ > 1; ++c) {
+    const std::uint64_t bits = random_.bits();
+    for (int k = 1; k < 4; ++k) {
+      const float sign = (bits >> k & 1) != 0 ? 1 : -1;
+      sketch_[4 * c + k] = outputs_ > 3 ? sign / std::sqrt(6.0F) : c + 1 == k ? std::sqrt(0.5F) : 0;
+    }
+  }
+  const trees::Window window{static_cast<Index>(random_.below(training_rows_)),
+                             std::min(plan_.window, training_rows_), training_rows_};
+  simd::dispatch([&](auto isa) {
+    trees::fill_gradients<isa()>(state(), window, sketch_.data(), gradients_.data());
+  });
+  std::ranges::fill(leaves_, 0);
+  return {window,
+          leaves_.data(),
+          0,
+          gradients_.data(),
+          outputs_ == 1 ? 2 : 4,
+          plan_.ridge,
+          plan_.noise * dispersion_,
+          histogram_.data()};
+}
+
+// Credits every column with its best first split, so that a wide table is not searched blindly.
+void Booster::screen_columns(trees::Level level) {
+  level.window = {0, training_rows_, training_rows_};
+  level.noise = 0;
+  simd::dispatch([&](auto isa) {
+    trees::fill_gradients<isa()>(state(), level.window, sketch_.data(), gradients_.data());
+  });
+  const auto chance = static_cast<float>(2 + 2 * std::log(gains_.size()));
+  for (int column = 0; column < std::ssize(gains_); ++column) {
+    gains_[column] = std::max(search(level, column).second - chance, 0.0F);
+  }
+}
+
+int Booster::draw_column() {
+  const float total = cumulative_gains_.back();
+  if (total <= 0 || random_.uniform() > plan_.greed) {
+    return static_cast<int>(random_.below(gains_.size()));
+  }
+  const auto found = std::lower_bound(cumulative_gains_.begin(), cumulative_gains_.end() - 1,
+                                      static_cast<float>(random_.uniform()) * total);
+  return static_cast<int>(found - cumulative_gains_.begin());
+}
+
+namespace {
+
+// How many bins, as a power of two, share a slot of the first search.
+int coarseness(const BinnedColumn& column, int slots) {
+  int shift = 0;
+  while (!column.categorical() && (column.bins - 1) >> shift >= slots) ++shift;
+  return shift;
+}
+
+}  // namespace
+
+std::pair<Split, float> Booster::search(const trees::Level& level, int column) {
+  const BinnedColumn& binned = binning_.columns[column];
+  const int shift = coarseness(binned, plan_.slots);
+  const std::uint64_t bits = random_.bits();
+  const int offset = static_cast<int>(bits >> 32) & ((1 << shift) - 1);
+  const trees::Slots slots{&bins_(0, column), offset, binned.bins - 1 + offset, shift,
+                           binned.categorical()};
+  const trees::Cut cut = simd::dispatch([&](auto isa) {
+    return trees::best_cut<isa()>(level, slots, static_cast<std::uint32_t>(bits));
+  });
+  return {{column, static_cast<std::uint8_t>(((cut.slot + 1) << shift) - 1 - offset)}, cut.gain};
+}
+
+// Coarse slots choose the column; then the bins around its best cut are searched one by one.
+Split Booster::choose_split(const trees::Level& level) {
+  std::pair<Split, float> best{{}, -HUGE_VALF};
+  tried_.clear();
+  for (int draw = 0; draw < plan_.columns; ++draw) {
+    const int column = draw_column();
+    if (std::ranges::find(tried_, column) != tried_.end()) continue;
+    tried_.push_back(column);
+    const auto found = search(level, column);
+    if (found.second > best.second) best = found;
+  }
+  Split split = best.first;
+  const BinnedColumn& binned = binning_.columns[split.column];
+  if (const int reach = (1 << coarseness(binned, plan_.slots)) - 1; reach > 0 && plan_.refine) {
+    const int low = std::max(split.bin - reach, 0);
+    const int high = std::min(split.bin + reach + 1, binned.bins - 1);
+    const trees::Slots slots{&bins_(0, split.column), -low, high - low, 0, false};
+    const trees::Cut cut = simd::dispatch([&](auto isa) {
+      return trees::best_cut<isa()>(level, slots, static_cast<std::uint32_t>(random_.bits()));
+    });
+    split.bin = static_cast<std::uint8_t>(low + cut.slot);
+  }
+  return split;
+}
+
+// Removes the levels whose gain on all rows is within chance, and credits the others' columns.
+void Booster::prune(std::vector<Split>& splits) {
+  const Index stride = 2 * outputs_;
+  const float ridge = plan_.ridge;
+  float strongest = 0;
+  strongest_.reset();
+  for (int level = static_cast<int>(splits.size()) - 1; level >= 0; --level) {
+    const int bit = 1 << level;
+    const int pairs = 1 << (splits.size() - 1);
+    const auto low_leaf = [&](int pair) {
+      return (pair >> level << (level + 1)) | (pair & (bit - 1));
+    };
+    float gain = 0;
+    float freedom = 0;
+    for (int pair = 0; pair < pairs; ++pair) {
+      const float* low = &sums_[low_leaf(pair) * stride];
+      const float* high = low + bit * stride;
+      for (Index c = 0; c < outputs_; ++c) {
+        const Index h = outputs_ + c;
+        const float a = 1 / (low[h] + ridge);
+        const float b = 1 / (high[h] + ridge);
+        const float both = 1 / (low[h] + high[h] + ridge);
+        const float sum = low[c] + high[c];
+        gain += low[c] * low[c] * a + high[c] * high[c] * b - sum * sum * both;
+        freedom += low[h] * a + high[h] * b - (low[h] + high[h]) * both;
+      }
+    }
+    const float excess = gain - freedom * dispersion_;
+    if (excess > strongest) {
+      strongest = excess;
+      strongest_ = splits[level];
+    }
+    if (pairs == 1 || excess >= plan_.prune * dispersion_ * std::sqrt(std::max(freedom, 1.0F))) {
+      gains_[splits[level].column] += std::max(excess, 0.0F);
+      continue;
+    }
+    for (int pair = 0; pair < pairs; ++pair) {
+      const float* low = &sums_[low_leaf(pair) * stride];
+      for (Index k = 0; k < stride; ++k) sums_[pair * stride + k] = low[k] + low[bit * stride + k];
+    }
+    splits.erase(splits.begin() + level);
+  }
+}
+
+// Newton steps from the root down, each shrunk towards its parent's. Node k of level l is at
+// 2^l + k, and its children are k and k + 2^l of the next level.
+void Booster::fit_leaves(int depth) {
+  const Index stride = 2 * outputs_;
+  const Index leaves = Index{1} << depth;
+  sums_.resize(2 * leaves * stride);
+  std::copy_n(sums_.begin(), leaves * stride, sums_.begin() + leaves * stride);
+  for (Index width = leaves / 2 * stride; width > stride; width /= 2) {
+    for (Index k = 0; k < width; ++k)
+      sums_[width + k] = sums_[2 * width + k] + sums_[3 * width + k];
+  }
+  values_.assign(leaves * outputs_, 0);
+  for (Index width = 2; width <= leaves; width *= 2) {
+    for (Index node = width - 1; node >= 0; --node) {
+      const float* sum = &sums_[(width + node) * stride];
+      const float* parent = &values_[(node & (width / 2 - 1)) * outputs_];
+      for (Index c = 0; c < outputs_; ++c) {
+        values_[node * outputs_ + c] =
+            (sum[c] + plan_.ridge * parent[c]) / (sum[outputs_ + c] + plan_.ridge);
+      }
+    }
+  }
+  for (float& value : values_) value = plan_.rate * std::clamp(value, -kLargestStep, kLargestStep);
+}
+
+void Booster::route(const std::vector<Split>& splits) {
+  std::ranges::fill(leaves_, 0);
+  for (int level = 0; level < std::ssize(splits); ++level) {
+    apply_split(bins_, binning_, splits[level], level, leaves_.data());
+  }
+}
+
+void Booster::add_tree() {
+  trees::Level level = begin_tree();
+  if (forest_.trees() == 1) screen_columns(level);
+  std::partial_sum(gains_.begin(), gains_.end(), cumulative_gains_.begin());
+  std::vector<Split> splits;
+  splits.reserve(plan_.depth);
+  for (; level.depth < plan_.depth; ++level.depth) {
+    const bool resume = level.depth == 0 && strongest_ && random_.uniform() < plan_.keep;
+    splits.push_back(resume ? *strongest_ : choose_split(level));
+    apply_split(bins_, binning_, splits.back(), level.depth, leaves_.data());
+  }
+
+  sums_.assign(2 * outputs_ << plan_.depth, 0);
+  const float squares = simd::dispatch(
+      [&](auto isa) { return trees::sum_leaves<isa()>(state(), leaves_.data(), sums_.data()); });
+  float curvature = 1e-6F;
+  for (Index leaf = 0; leaf < 1 << plan_.depth; ++leaf) {
+    for (Index c = 0; c < outputs_; ++c) curvature += sums_[(2 * leaf + 1) * outputs_ + c];
+  }
+  dispersion_ = std::min(squares / curvature, 1.0F);
+  prune(splits);
+  if (std::ssize(splits) < plan_.depth) route(splits);
+  fit_leaves(static_cast<int>(splits.size()));
+  forest_.add_tree(splits, values_);
+
+  for (Index i = 0; i < std::ssize(held_rows_); ++i) {
+    const float* value = &values_[leaves_[training_rows_ + i] * outputs_];
+    for (Index c = 0; c < outputs_; ++c) held_logits_[i * outputs_ + c] += value[c];
+  }
+  for (float& value : values_) value = std::exp(value);
+  simd::dispatch(
+      [&](auto isa) { trees::update_odds<isa()>(state(), leaves_.data(), values_.data()); });
+}
+
+void Booster::export_logits(Matrix& logits) const {
+  for (Index i = 0; i < std::ssize(held_rows_); ++i) {
+    for (Index c = 0; c < outputs_; ++c) logits(held_rows_[i], c) = held_logits_[i * outputs_ + c];
+  }
+}
+
+}  // namespace lusi::automatic
