@@ -17,9 +17,7 @@ def label_codes(y: ArrayLike, classes: Any = None) -> tuple[NDArray[np.float64],
     labels = labels[:, 0] if labels.ndim == 2 and labels.shape[1] == 1 else labels
     if labels.ndim != 1:
         raise ValueError(f"y must have one label for each row, but its shape is {labels.shape}")
-    if labels.dtype.kind in "Of" and np.isnan(as_table(labels[:, None]).values).any():
-        raise ValueError("y has missing labels; drop those rows")
-    distinct, codes = np.unique(labels, return_inverse=True)
+    distinct, codes = _distinct(labels)
     known = list(distinct if classes is None else classes)
     names = [label_text(label) for label in known]
     positions = {key: k for keys in (names, known) for k, key in enumerate(keys)}
@@ -28,6 +26,23 @@ def label_codes(y: ArrayLike, classes: Any = None) -> tuple[NDArray[np.float64],
         stranger = label_text(distinct[found.index(None)])
         raise ValueError(f"y has the label {stranger!r}, which is not among the classes {names}")
     return np.array(found, np.float64)[codes], names
+
+
+def _distinct(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The sorted labels and each one's position, without sorting the rows."""
+    objects = labels.dtype == object
+    cells = labels.tolist() if objects else []
+    distinct = np.fromiter(set(cells), object) if objects else np.unique(labels)
+    if labels.dtype.kind in "Of" and np.isnan(as_table(distinct[:, None]).values).any():
+        raise ValueError("y has missing labels; drop those rows")
+    if not objects:
+        return distinct, np.searchsorted(distinct, labels)
+    try:
+        distinct.sort()
+    except TypeError:
+        raise ValueError("y mixes text with numbers; use labels of one type") from None
+    positions = {label: k for k, label in enumerate(distinct)}
+    return distinct, np.fromiter(map(positions.__getitem__, cells), np.intp, len(cells))
 
 
 def with_probabilities(

@@ -32,7 +32,7 @@ void bind_scores(nb::module_& module) {
   module.def("audit", [](const Dataset& data, const ColumnsArgument& p, const nb::list& given,
                          double confidence) {
     const auto predicates = read<std::vector<Predicate>>(given, "predicates");
-    return write(run(1, nb::none(), [&](const Execution& e) {
+    return write(run(0, nb::none(), [&](const Execution& e) {
       return audit(data, view(p), predicates, confidence, e);
     }));
   });

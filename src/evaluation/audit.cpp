@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "evaluation/column_groups.h"
 #include "evaluation/scored_rows.h"
@@ -14,64 +15,55 @@ namespace {
 
 constexpr double kRounding = 1e-9;  // a smaller discrepancy is none, whatever its standard error
 
-class Auditor {
- public:
-  Auditor(const Dataset& data, const ConstView<>& probabilities, const ScoredRows& sample)
-      : data_(data), probabilities_(probabilities), sample_(sample) {}
-
-  void check(const std::vector<Term>& terms, const std::vector<SparseColumn>& columns) {
-    for (std::size_t j = 0; j < terms.size(); ++j) {
-      for (Index c = probabilities_.cols() == 2 ? 1 : 0; c < probabilities_.cols(); ++c) {
-        check(terms[j].name, columns[j], c);
-      }
-    }
+// Checks the rows of one term for each class (of two, the second).
+void check(const std::string& name, const SparseColumn& psi, const Dataset& data,
+           const ConstView<>& probabilities, const ScoredRows& sample,
+           std::vector<Discrepancy>& found) {
+  double mass = 0;
+  Index rows = 0;
+  for (std::size_t k = 0; k < psi.rows.size(); ++k) {
+    mass += sample.weight(psi.rows[k]) * std::abs(psi.values[k]);
+    rows += sample.weight(psi.rows[k]) > 0;
   }
-
-  std::vector<Discrepancy> worst_first(double confidence) {
-    std::ranges::stable_sort(found_, std::ranges::greater(),
-                             [](const Discrepancy& d) { return std::abs(d.z); });
-    double adjusted = 0;
-    auto remaining = static_cast<double>(found_.size());
-    for (Discrepancy& d : found_) {
-      adjusted = std::clamp(2 * normal_cdf(-std::abs(d.z)) * remaining--, adjusted, 1.0);
-      d.p_value = adjusted;
-      d.broken = adjusted < 1 - confidence;
-    }
-    return std::move(found_);
-  }
-
- private:
-  void check(const std::string& name, const SparseColumn& psi, Index label) {
-    Discrepancy d{name, data_.classes[label]};
-    double mass = 0;
-    for (std::size_t k = 0; k < psi.rows.size(); ++k) {
-      mass += sample_.weight(psi.rows[k]) * std::abs(psi.values[k]);
-      d.rows += sample_.weight(psi.rows[k]) > 0;
-    }
-    if (mass == 0) return;
-    std::vector<double> residuals(psi.rows.size());
+  if (mass < std::numeric_limits<double>::min()) return;
+  const double scale = 1 / mass;
+  std::vector<double> residuals(psi.rows.size());
+  for (Index label = probabilities.cols() == 2; label < probabilities.cols(); ++label) {
+    double observed = 0;
+    double predicted = 0;
     double implied = 0;
     for (std::size_t k = 0; k < psi.rows.size(); ++k) {
       const Index i = psi.rows[k];
-      const double p = probabilities_(i, label);
-      const double y = data_.targets[i] == label;
-      const double share = sample_.weight(i) * psi.values[k] / mass;
-      d.observed += share * y;
-      d.predicted += share * p;
+      const double p = probabilities(i, label);
+      const double y = static_cast<Index>(data.targets[i]) == label;
+      const double share = sample.weight(i) * psi.values[k] * scale;
+      observed += share * y;
+      predicted += share * p;
       implied += share * share * p * (1 - p);
-      residuals[k] = psi.values[k] / mass * (p - y);
+      residuals[k] = psi.values[k] * scale * (p - y);
     }
-    d.discrepancy = d.predicted - d.observed;
-    d.standard_error = std::sqrt(std::max(implied, sample_.sum_of_squares(psi.rows, residuals)));
-    d.z = std::abs(d.discrepancy) < kRounding ? 0 : d.discrepancy / d.standard_error;
-    found_.push_back(std::move(d));
+    const double gap = predicted - observed;
+    const double error = std::sqrt(std::max(implied, sample.sum_of_squares(psi.rows, residuals)));
+    found.push_back({name, data.classes[label], rows, observed, predicted, gap, error,
+                     std::abs(gap) < kRounding ? 0 : gap / error});
   }
+}
 
-  const Dataset& data_;
-  const ConstView<>& probabilities_;
-  const ScoredRows& sample_;
-  std::vector<Discrepancy> found_;
-};
+std::vector<Discrepancy> worst_first(std::vector<std::vector<Discrepancy>> parts,
+                                     double confidence) {
+  std::vector<Discrepancy> found;
+  for (auto& part : parts) std::ranges::move(part, std::back_inserter(found));
+  std::ranges::stable_sort(found, std::ranges::greater(),
+                           [](const Discrepancy& d) { return std::abs(d.z); });
+  double adjusted = 0;
+  auto remaining = static_cast<double>(found.size());
+  for (Discrepancy& d : found) {
+    adjusted = std::clamp(2 * normal_cdf(-std::abs(d.z)) * remaining--, adjusted, 1.0);
+    d.p_value = adjusted;
+    d.broken = adjusted < 1 - confidence;
+  }
+  return found;
+}
 
 }  // namespace
 
@@ -87,20 +79,29 @@ std::vector<Discrepancy> audit(const Dataset& data, const ConstView<>& probabili
   const Vector weights = data.weights.size() > 0 ? data.weights : Vector::Ones(n);
   const Indices rows = all_rows(n);
 
-  Auditor auditor(data, probabilities, sample);
+  std::vector<std::vector<Discrepancy>> parts;
   if (predicates.empty()) {
-    auditor.check({Term{"all rows", 0, {}, {}}}, {{rows, std::vector<double>(n, 1.0)}});
-    for (Index j = 0; j < std::ssize(table.columns()); ++j) {
-      execution.report("auditing", static_cast<double>(j) / table.columns().size());
+    const Index width = std::ssize(table.columns());
+    parts.resize(width + 1);
+    check("all rows", {rows, std::vector<double>(n, 1.0)}, data, probabilities, sample, parts[0]);
+    execution.sized_for(1e3 * n * width).parallel_for(width, [&](Index j) {
+      execution.report("auditing", static_cast<double>(j) / width);
       const ColumnGroups groups = column_groups(table, weights, j);
-      if (groups.terms.size() > 1) auditor.check(groups.terms, groups.members);
-    }
+      for (std::size_t k = 0; k < groups.terms.size() && groups.terms.size() > 1; ++k) {
+        check(groups.terms[k].name, groups.members[k], data, probabilities, sample, parts[j + 1]);
+      }
+    });
   } else {
     const RowMatrix cells = Recoder(table, table.columns()).read(0, n);
     const PredicateSet set = PredicateSet::bind(predicates, table.columns(), cells, weights);
-    auditor.check(set.terms, set.evaluate_sparse(cells, predicates, rows));
+    const std::vector<SparseColumn> psi = set.evaluate_sparse(cells, predicates, rows);
+    parts.resize(1);
+    for (std::size_t j = 0; j < psi.size(); ++j) {
+      execution.check();
+      check(set.terms[j].name, psi[j], data, probabilities, sample, parts[0]);
+    }
   }
-  return auditor.worst_first(confidence);
+  return worst_first(std::move(parts), confidence);
 }
 
 }  // namespace lusi

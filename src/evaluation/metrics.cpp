@@ -53,6 +53,13 @@ void for_each_tie(const Values& values, Visit visit) {
   }
 }
 
+// Numbers narrow ranges of probability in rising order: 128 for each doubling of the distance from
+// 0 or 1, down to 1e-9.
+std::size_t cell_of(double p) {
+  const auto steps = [](double distance) { return sort_key(std::max(distance, 1e-9)) >> 45; };
+  return p <= 0.5 ? steps(p) : 2 * steps(0.5) - steps(1 - p);
+}
+
 struct Losses {
   Values brier;
   Values log;
@@ -214,17 +221,28 @@ std::vector<ReliabilityBin> reliability(const Dataset& data, const ConstView<>& 
   // crowd at 0 and 1. These are equal in the mean of the two scales.
   const double count = std::clamp(
       std::round(std::sqrt(static_cast<double>(sample.rows_with_weight())) / 2), 3., 15.);
-  std::vector<Indices> members(static_cast<std::size_t>(count));
+  const auto last = static_cast<std::size_t>(count) - 1;
+  // Ranks are taken among cells of the probability, so that nothing is sorted.
+  std::vector<std::size_t> cells(p.size());
+  std::ranges::transform(p, cells.begin(), cell_of);
+  const auto [lowest, highest] = std::ranges::minmax(cells);
+  Values weights(highest - lowest + 1);
+  Values sums(weights.size());
+  for (std::size_t i = 0; i < p.size(); ++i) {
+    weights[cells[i] - lowest] += sample.weight(i);
+    sums[cells[i] - lowest] += sample.weight(i) * p[i];
+  }
+  std::vector<std::size_t> bin_of(weights.size());
   double below = 0;
-  for_each_tie(p, [&](const Indices& tie) {
-    double weight = 0;
-    for (const Index i : tie) weight += sample.weight(i);
-    const double position = (below + weight / 2 + p[tie[0]]) / 2;
-    auto& bin = members[static_cast<std::size_t>(std::min(position * count, count - 1))];
-    std::ranges::copy_if(tie, std::back_inserter(bin),
-                         [&](Index i) { return sample.weight(i) > 0; });
-    below += weight;
-  });
+  for (std::size_t k = 0; k < weights.size(); below += weights[k++]) {
+    if (weights[k] == 0) continue;
+    const double position = (below + weights[k] / 2 + sums[k] / weights[k]) / 2;
+    bin_of[k] = std::min(static_cast<std::size_t>(position * count), last);
+  }
+  std::vector<Indices> members(last + 1);
+  for (Index i = 0; i < std::ssize(p); ++i) {
+    if (sample.weight(i) > 0) members[bin_of[cells[i] - lowest]].push_back(i);
+  }
 
   std::vector<ReliabilityBin> bins;
   for (const Indices& rows : members) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <unordered_map>
+#include <utility>
 
 #include "lusi/distributions.h"
 #include "lusi/errors.h"
@@ -56,7 +57,7 @@ std::vector<double> squared_errors(const Dataset& data, const ConstView<>& predi
 }
 
 ScoredRows::ScoredRows(const Dataset& data, double confidence)
-    : weights_(data.targets.size(), 1.0), groups_(data.targets.size()) {
+    : weights_(data.targets.size(), 1.0) {
   const std::size_t rows = size();
   require(rows > 0, "there are no rows to score");
   require(confidence > 0 && confidence < 1, "confidence is ", confidence,
@@ -75,17 +76,20 @@ ScoredRows::ScoredRows(const Dataset& data, double confidence)
             "the target of row ", i + 1, " is ", y, classes == 0 ? "" : ", which is not a class");
   }
 
-  std::iota(groups_.begin(), groups_.end(), 0);
   std::unordered_map<std::int64_t, std::size_t> numbers;
-  for (std::size_t i = 0; i < data.groups.size(); ++i) {
-    groups_[i] = numbers.try_emplace(data.groups[i], numbers.size()).first->second;
+  for (const std::int64_t group : data.groups) {
+    groups_.push_back(numbers.try_emplace(group, numbers.size()).first->second);
   }
-  sums_.resize(std::ranges::max(groups_) + 1);
-  std::vector<bool> counts(sums_.size());
-  for (std::size_t i = 0; i < rows; ++i) {
-    if (weights_[i] > 0) counts[groups_[i]] = true;
+  group_numbers_ = numbers.size();
+  if (group_numbers_ == rows) groups_.clear();
+  group_count_ = static_cast<double>(rows_with_weight());
+  if (!groups_.empty()) {
+    std::vector<bool> counts(group_numbers_);
+    for (std::size_t i = 0; i < rows; ++i) {
+      if (weights_[i] > 0) counts[groups_[i]] = true;
+    }
+    group_count_ = static_cast<double>(std::count(counts.begin(), counts.end(), true));
   }
-  group_count_ = static_cast<double>(std::count(counts.begin(), counts.end(), true));
   critical_value_ = student_critical_value(confidence, group_count_ - 1);
 }
 
@@ -97,32 +101,48 @@ double ScoredRows::mean(std::span<const double> values) const {
   return std::inner_product(values.begin(), values.end(), weights_.begin(), 0.0);
 }
 
+double ScoredRows::squared_sums(std::size_t count, const auto& row_and_value) const {
+  double result = 0;
+  const auto add_up = [&](auto& sums) {
+    for (std::size_t k = 0; k < count; ++k) {
+      const auto [row, value] = row_and_value(k);
+      double& sum = sums[groups_[row]];
+      const double term = weights_[row] * value;
+      result += term * (2 * sum + term);  // what the square of the group's sum grows by
+      sum += term;
+    }
+  };
+  if (groups_.empty()) {
+    for (std::size_t k = 0; k < count; ++k) {
+      const auto [row, value] = row_and_value(k);
+      result += (weights_[row] * value) * (weights_[row] * value);
+    }
+  } else if (count > group_numbers_ / 64) {
+    std::vector<double> sums(group_numbers_);
+    add_up(sums);
+  } else {
+    std::unordered_map<std::size_t, double> sums;
+    add_up(sums);
+  }
+  return std::max(result, 0.0);
+}
+
 double ScoredRows::sum_of_squares(std::span<const Index> rows,
                                   std::span<const double> values) const {
-  for (std::size_t k = 0; k < rows.size(); ++k) {
-    sums_[groups_[rows[k]]] += weights_[rows[k]] * values[k];
-  }
-  double result = 0;
-  for (const Index row : rows) {
-    double& sum = sums_[groups_[row]];
-    result += sum * sum;
-    sum = 0;
-  }
-  return result;
+  return squared_sums(rows.size(), [&](std::size_t k) { return std::pair(rows[k], values[k]); });
 }
 
 double ScoredRows::variance(std::span<const double> values) const {
   const double centre = mean(values);
-  std::vector<double> sums(sums_.size());
-  for (std::size_t i = 0; i < size(); ++i) sums[groups_[i]] += weights_[i] * (values[i] - centre);
-  return std::inner_product(sums.begin(), sums.end(), sums.begin(), 0.0) * group_count_ /
-         (group_count_ - 1);
+  return squared_sums(size(), [&](std::size_t i) { return std::pair(i, values[i] - centre); }) *
+         group_count_ / (group_count_ - 1);
 }
 
 double ScoredRows::effective_size(std::span<const Index> rows) const {
   double total = 0;
   for (const Index row : rows) total += weights_[row];
-  return total * total / sum_of_squares(rows, std::vector<double>(rows.size(), 1.0));
+  return total * total /
+         squared_sums(rows.size(), [&](std::size_t k) { return std::pair(rows[k], 1.0); });
 }
 
 ConfidenceInterval ScoredRows::symmetric_interval(double estimate, double variance) const {

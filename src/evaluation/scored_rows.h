@@ -43,11 +43,13 @@ class ScoredRows {
   ConfidenceInterval rate_interval(double estimate, double variance, double size) const;
 
  private:
+  double squared_sums(std::size_t count, const auto& row_and_value) const;
+
   std::vector<double> weights_;
-  std::vector<std::size_t> groups_;   // numbered from 0
-  mutable std::vector<double> sums_;  // by group; all 0 between calls
-  double group_count_ = 0;            // of positive weight
-  double critical_value_ = 0;         // Student's t
+  std::vector<std::size_t> groups_;  // numbered from 0; empty if each row is its own
+  std::size_t group_numbers_ = 0;
+  double group_count_ = 0;     // of positive weight
+  double critical_value_ = 0;  // Student's t
 };
 
 }  // namespace lusi

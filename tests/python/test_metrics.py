@@ -167,3 +167,27 @@ def test_audit_checks_each_of_several_classes():
     y[(x[:, 0] == 1) & (rng.random(2000) < 0.3)] = 2
     audit = metrics.audit(x, y, p)
     assert len(audit) == 9 and (audit[0].name, audit[0].label) == ("x0=1", "2")
+
+
+def test_the_default_audit_is_that_of_each_columns_groups():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.normal(size=400).round(1), "count": rng.poisson(2, 400)})
+    X["town"] = rng.choice(["a", "b", None], 400)
+    X.loc[:20, "x"] = np.nan
+    p = rng.random(400)
+    rows = {"sample_weight": rng.integers(1, 4, 400), "groups": rng.integers(150, size=400)}
+    y = rng.random(400) < p
+    found = metrics.audit(X, y, p, **rows)
+    stated = metrics.audit(X, y, p, [f"group:{name}" for name in X], **rows)
+    assert {(c.name, c.z) for c in found if c.name != "all rows"} == {(c.name, c.z) for c in stated}
+
+
+def test_the_audit_of_a_long_table_misses_no_row():
+    n = 200_000
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": np.arange(n, dtype=float), "flag": np.arange(n) % 2})
+    X.loc[[7, 9], "x"], X.loc[11, "flag"] = np.nan, 5
+    rows = {c.name: c.rows for c in metrics.audit(X, rng.random(n) < 0.5, np.full(n, 0.5))}
+    assert rows.pop("x=(missing)") == 2 and rows["flag=5"] == 1
+    quartiles = [count for name, count in rows.items() if "x" in name]
+    assert sum(quartiles) == n - 2 and quartiles == pytest.approx([n / 4] * 4, rel=0.01)
