@@ -140,7 +140,7 @@ class Prevalence(Predicate):
         rates = self.rate if isinstance(self.rate, Mapping) else {"": self.rate}
         if not rates:
             raise ValueError("a Prevalence needs a rate")
-        return dict(rows) | {
+        return {key: value for key, value in rows.items() if key != "values"} | {
             "rates": {label_text(label): rate for label, rate in rates.items()},
             "delta": rows["delta"] if self.delta is None else self.delta,
         }
