@@ -38,6 +38,14 @@ class Spline {
   // values[i] becomes the value at x[i]. The two may be the same array.
   void evaluate(std::span<const double> x, std::span<double> values) const;
 
+  // After reading these from a Record, call validate().
+  void fields(auto&& visit) {
+    visit("degree", degree_);
+    visit("knots", knots_);
+    visit("taylor", taylor_);
+  }
+  void validate() const;
+
  private:
   int degree_ = 0;
   std::vector<double> knots_{0.0};

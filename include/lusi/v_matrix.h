@@ -46,6 +46,9 @@ struct Weighting {
   // W becomes (1 - tau) W + tau Phi Phi' / m, for the m columns Phi.
   void soften(const ConstView<>& unit_predicates, double tau);
 
+  // Keeps the given share of each row's copies.
+  void thin(const Vector& kept);
+
   // W_ij becomes W_ij sigma_i sigma_j.
   void reweight(const Vector& sigma);
 
@@ -54,11 +57,10 @@ struct Weighting {
   template <typename Real = double>
   MatrixOf<Real> times(const ConstView<Real>& v, const Execution& execution) const;
 
-  // m becomes m W.
+  // out = m W. They may be the same matrix.
   template <typename Real = double>
-  void multiply_on_right(View<Real> m, const Execution& execution) const;
+  void multiply_on_right(const ConstView<Real>& m, View<Real> out, const Execution& execution) const;
 
-  Matrix dense(const Execution& execution) const;
   Vector diagonal_entries() const;
 };
 

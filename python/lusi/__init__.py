@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from lusi._core import InfeasibleError as InfeasibleError
     from lusi._core import InputError as InputError
     from lusi._core import LimitError as LimitError
+    from lusi._exact import LusiClassifier as LusiClassifier
+    from lusi._exact import LusiRegressor as LusiRegressor
     from lusi._storage import load as load
     from lusi._storage import save as save
 
@@ -26,6 +28,8 @@ _HOMES = {
     "LimitError": "_core",
     "LusiCalibratedClassifier": "_calibrated",
     "LusiCalibrator": "_calibration",
+    "LusiClassifier": "_exact",
+    "LusiRegressor": "_exact",
     "load": "_storage",
     "save": "_storage",
 }

@@ -13,8 +13,7 @@ from lusi import _core
 _ESTIMATORS = {
     "auto": "AutoLusiClassifier",
     "calibrator": "LusiCalibrator",
-    "classifier": "LusiClassifier",
-    "regressor": "LusiRegressor",
+    "exact": "LusiClassifier",
 }
 
 
@@ -34,5 +33,6 @@ def load(path: str | os.PathLike[str]) -> Any:
     """Read a model file as a fitted estimator. No code in the file is run."""
     model = _core.load_model(path)
     metadata: Any = model.metadata
-    estimator = getattr(import_module("lusi"), _ESTIMATORS[model.kind])
+    regresses = model.kind == "exact" and not model.classes
+    estimator = getattr(import_module("lusi"), "LusiRegressor" if regresses else _ESTIMATORS[model.kind])
     return estimator._from_model(model, json.loads(metadata.get("python", "{}")))

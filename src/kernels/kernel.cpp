@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/gram.h"
 #include "kernels/pair_formula.h"
 #include "kernels/pair_loops.h"
 #include "linalg/double_double.h"
@@ -89,23 +90,28 @@ void fill_lower(const Formula& formula, const Rows& points, Matrix& gram, Index 
   fill_columns(formula, points, points, out, left, left, width, execution);
 }
 
-void fill_lower(const Formula& formula, const Rows& points, MatrixOf<DoubleDouble>& gram,
-                Index left, Index width, const Execution& execution) {
+DoubleDouble extended_value(const Formula& formula, const Rows& a, Index i, const Rows& b, Index j) {
+  DoubleDouble value;
   pairs::with_fold(formula, [&]<Fold F>() {
-    for (Index j = left; j < left + width; ++j) {
-      execution.check();
-      for (Index i = j; i < points.rows(); ++i) {
-        DoubleDouble value = pairs::kStart<F>;
-        for (Index k = 0; k < points.cols(); ++k) {
-          value = pairs::fold<F, DoubleDouble>(formula, value, points(i, k), points(j, k));
-        }
-        if (formula.finish == Finish::exp) {
-          value = isfinite(value) ? exp(value * formula.factor) : 0;
-        }
-        gram(i, j) = formula.finish == Finish::power ? pairs::power(formula, value) : value;
-      }
+    value = pairs::kStart<F>;
+    for (Index k = 0; k < a.cols(); ++k) {
+      value = pairs::fold<F, DoubleDouble>(formula, value, a(i, k), b(j, k));
     }
   });
+  if (formula.finish != Finish::exp) {
+    return formula.finish == Finish::power ? pairs::power(formula, value) : value;
+  }
+  return value < 1e290 ? exp(value * formula.factor) : 0;
+}
+
+void fill_lower(const Formula& formula, const Rows& points, MatrixOf<DoubleDouble>& gram,
+                Index left, Index width, const Execution& execution) {
+  for (Index j = left; j < left + width; ++j) {
+    execution.check();
+    for (Index i = j; i < points.rows(); ++i) {
+      gram(i, j) = extended_value(formula, points, i, points, j);
+    }
+  }
 }
 
 }  // namespace
@@ -128,15 +134,15 @@ void distance_matrix(Distance distance, const Rows& a, const Rows& b, View<> out
 }
 
 template <typename Real>
-MatrixOf<Real> gram_matrix(const Kernel& kernel, const Rows& points, const Execution& execution) {
+MatrixOf<Real> gram_part(const Kernel& kernel, const Rows& points, GramPart part, const Execution& execution) {
   constexpr Index kTile = 64;
   const Formula formula = formula_of(kernel);
   const Index n = points.rows();
-  MatrixOf<Real> gram(n, n);
+  MatrixOf<Real> gram = large_matrix<Real>(n, n);
   const Execution threads = sized(execution, points, points);
   threads.parallel_blocks(n, kTile, [&](Index left, Index width) {
     fill_lower(formula, points, gram, left, width, execution);
-    for (Index i = left; i < n; ++i) {
+    for (Index i = left; i < n && part == GramPart::whole; ++i) {
       for (Index j = left; j < std::min(left + width, i); ++j) gram(j, i) = gram(i, j);
     }
   });
@@ -149,6 +155,13 @@ MatrixOf<Real> gram_matrix(const Kernel& kernel, const Rows& points, const Execu
   return gram;
 }
 
+template <typename Real>
+MatrixOf<Real> gram_matrix(const Kernel& kernel, const Rows& points, const Execution& execution) {
+  return gram_part<Real>(kernel, points, GramPart::whole, execution);
+}
+
+template Matrix gram_part<double>(const Kernel&, const Rows&, GramPart, const Execution&);
+template MatrixOf<DoubleDouble> gram_part<DoubleDouble>(const Kernel&, const Rows&, GramPart, const Execution&);
 template Matrix gram_matrix<double>(const Kernel&, const Rows&, const Execution&);
 template MatrixOf<DoubleDouble> gram_matrix<DoubleDouble>(const Kernel&, const Rows&,
                                                           const Execution&);
@@ -167,6 +180,24 @@ Matrix kernel_expansion(const Kernel& kernel, const Rows& centres, const ConstVi
                                result.data() + begin, result.rows(), scratch.data());
         });
       });
+  return result;
+}
+
+Matrix extended_expansion(const Kernel& kernel, const Rows& centres, const Matrix& coefficients,
+                          const Vector& intercepts, const Matrix& low_parts, const Rows& queries,
+                          const Execution& execution) {
+  const Formula formula = formula_of(kernel);
+  const Index n = centres.rows();
+  Matrix result(queries.rows(), coefficients.cols());
+  execution.sized_for(300.0 * n * queries.rows()).parallel_for(queries.rows(), [&](Index i) {
+    std::vector<DoubleDouble> values(n);
+    for (Index j = 0; j < n; ++j) values[j] = extended_value(formula, queries, i, centres, j);
+    for (Index c = 0; c < result.cols(); ++c) {
+      DoubleDouble sum = DoubleDouble(intercepts[c]) + low_parts(n, c);
+      for (Index j = 0; j < n; ++j) sum += values[j] * (DoubleDouble(coefficients(j, c)) + low_parts(j, c));
+      result(i, c) = static_cast<double>(sum);
+    }
+  });
   return result;
 }
 

@@ -117,6 +117,12 @@ void Weighting::reweight(const Vector& sigma) {
   }
 }
 
+void Weighting::thin(const Vector& kept) {
+  const Vector thinned = diagonal.cwiseProduct(kept);
+  reweight(kept);
+  diagonal = thinned;
+}
+
 Vector Weighting::diagonal_entries() const {
   Vector entries = diagonal;
   for (Index i = 0; i < rows(); ++i) {

@@ -20,10 +20,10 @@ Matrix sorted_tails(const Weighting& w) {
   return sorted;
 }
 
-// Rows `first` to `first + Width - 1` of m, as far as they exist, become those of
+// Rows `first` to `first + Width - 1` of m, as far as they exist, give those of
 // m (diag(diagonal) + diag(scale) V diag(scale)), for a V that is a sum over features.
 template <int Width, typename Real>
-void multiply_strip(const Weighting& w, const Matrix& tails, View<Real>& m, Index first) {
+void multiply_strip(const Weighting& w, const Matrix& tails, const ConstView<Real>& m, View<Real>& out, Index first) {
   struct alignas(Width == 1 ? alignof(Real) : 64) Lanes {
     Real lane[Width] = {};
   };
@@ -48,7 +48,7 @@ void multiply_strip(const Weighting& w, const Matrix& tails, View<Real>& m, Inde
   }
   for (Index j = 0; j < n; ++j) {
     for (Index r = 0; r < used; ++r) {
-      m(first + r, j) = m(first + r, j) * w.diagonal[j] + sums[j].lane[r] * w.scale[j];
+      out(first + r, j) = m(first + r, j) * w.diagonal[j] + sums[j].lane[r] * w.scale[j];
     }
   }
 }
@@ -57,7 +57,7 @@ void multiply_strip(const Weighting& w, const Matrix& tails, View<Real>& m, Inde
 constexpr Kernel kProductOfMinima{KernelKind::ink, 0};
 
 template <typename Real>
-void multiply_by_product(const Weighting& w, View<Real>& m, const Execution& execution) {
+void multiply_by_product(const Weighting& w, const ConstView<Real>& m, View<Real>& out, const Execution& execution) {
   const Index n = w.rows();
   MatrixOf<Real> scaled(m.rows(), n);
   for (Index j = 0; j < n; ++j) {
@@ -79,7 +79,7 @@ void multiply_by_product(const Weighting& w, View<Real>& m, const Execution& exe
   }
   for (Index j = 0; j < n; ++j) {
     for (Index i = 0; i < m.rows(); ++i) {
-      m(i, j) = m(i, j) * w.diagonal[j] + product(i, j) * w.scale[j];
+      out(i, j) = m(i, j) * w.diagonal[j] + product(i, j) * w.scale[j];
     }
   }
 }
@@ -87,7 +87,7 @@ void multiply_by_product(const Weighting& w, View<Real>& m, const Execution& exe
 }  // namespace
 
 template <typename Real>
-void Weighting::multiply_on_right(View<Real> m, const Execution& execution) const {
+void Weighting::multiply_on_right(const ConstView<Real>& m, View<Real> out, const Execution& execution) const {
   const Index rank = low_rank.cols();
   const MatrixOf<Real> factors = low_rank.cast<Real>();
   MatrixOf<Real> coupled(m.rows(), rank);
@@ -100,40 +100,33 @@ void Weighting::multiply_on_right(View<Real> m, const Execution& execution) cons
 
   if (scale.size() == 0) {
     for (Index j = 0; j < m.cols(); ++j) {
-      for (Index i = 0; i < m.rows(); ++i) m(i, j) *= diagonal[j];
+      for (Index i = 0; i < m.rows(); ++i) out(i, j) = m(i, j) * diagonal[j];
     }
   } else if (product) {
-    multiply_by_product<Real>(*this, m, execution);
+    multiply_by_product<Real>(*this, m, out, execution);
   } else {
     constexpr int kWide = std::is_same_v<Real, double> ? kTailLanes : 1;
     const Matrix sorted = sorted_tails(*this);
     const Index width = m.rows() > 2 && rows() <= 100'000 ? kWide : 1;
     execution.sized_for(static_cast<double>(m.size()) * (4 + tails.cols()))
         .parallel_blocks(m.rows(), width, [&](Index first, Index /*size*/) {
-          (width == 1 ? multiply_strip<1, Real> : multiply_strip<kWide, Real>)(*this, sorted, m,
-                                                                               first);
+          (width == 1 ? multiply_strip<1, Real> : multiply_strip<kWide, Real>)(*this, sorted, m, out, first);
         });
   }
 
   if (rank > 0)
-    tiled::multiply<Real>(1, coupled, Op::plain, factors, Op::transposed, 1, m, execution);
+    tiled::multiply<Real>(1, coupled, Op::plain, factors, Op::transposed, 1, out, execution);
 }
 
 template <typename Real>
 MatrixOf<Real> Weighting::times(const ConstView<Real>& v, const Execution& execution) const {
   MatrixOf<Real> transposed = v.transpose();
-  multiply_on_right<Real>(transposed, execution);
+  multiply_on_right<Real>(transposed, transposed, execution);
   return transposed.transpose();
 }
 
-Matrix Weighting::dense(const Execution& execution) const {
-  Matrix w = Matrix::Identity(rows(), rows());
-  multiply_on_right(w, execution);
-  return w;
-}
-
-template void Weighting::multiply_on_right<double>(View<>, const Execution&) const;
-template void Weighting::multiply_on_right<DoubleDouble>(View<DoubleDouble>,
+template void Weighting::multiply_on_right<double>(const ConstView<>&, View<>, const Execution&) const;
+template void Weighting::multiply_on_right<DoubleDouble>(const ConstView<DoubleDouble>&, View<DoubleDouble>,
                                                          const Execution&) const;
 template Matrix Weighting::times<double>(const ConstView<>&, const Execution&) const;
 template MatrixOf<DoubleDouble> Weighting::times<DoubleDouble>(const ConstView<DoubleDouble>&,

@@ -3,6 +3,7 @@
 
 #include "lusi/auto_classifier.h"
 #include "lusi/calibrator.h"
+#include "lusi/lusi_model.h"
 
 namespace lusi {
 namespace {
@@ -17,7 +18,7 @@ std::unique_ptr<Model> first_of([[maybe_unused]] std::string_view kind) {
 }  // namespace
 
 std::unique_ptr<Model> make_model(std::string_view kind) {
-  return first_of<AutoModel, Calibrator>(kind);
+  return first_of<AutoModel, Calibrator, LusiModel>(kind);
 }
 
 }  // namespace lusi

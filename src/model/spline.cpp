@@ -52,10 +52,14 @@ std::size_t locate(const std::vector<double>& knots, double x) {
 
 Spline::Spline(int degree, std::vector<double> knots, std::vector<double> taylor)
     : degree_(degree), knots_(std::move(knots)), taylor_(std::move(taylor)) {
-  if (degree < 0 || degree > kMaxDegree) {
-    throw InputError("a spline's degree must be 0 to 3, not ", degree);
+  validate();
+}
+
+void Spline::validate() const {
+  if (degree_ < 0 || degree_ > kMaxDegree) {
+    throw InputError("a spline's degree must be 0 to 3, not ", degree_);
   }
-  if (knots_.empty() || taylor_.size() != knots_.size() * (degree + 1)) {
+  if (knots_.empty() || taylor_.size() != knots_.size() * (degree_ + 1)) {
     throw InputError("a spline needs degree + 1 coefficients at each of its knots");
   }
   const auto finite = [](double value) { return std::isfinite(value); };

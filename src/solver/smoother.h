@@ -1,6 +1,7 @@
 // What the constraint layer needs from a back end.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 
@@ -32,6 +33,20 @@ class Smoother {
     MatrixOf<Real> loads = MatrixOf<Real>::Zero(responses.rows(), responses.cols());
     for (Index j = 0; j < loads.cols(); ++j) loads(rows[j], j) = 1;
     apply(loads, responses, execution);
+  }
+
+  // out(i, j) = Sigma(rows[i], columns[j]).
+  virtual void entries(std::span<const Index> rows, std::span<const Index> columns, View<Real> out,
+                       const Execution& execution) const {
+    const Index chunk = std::max<Index>(4, (Index{1} << 19) / this->rows() * 4);
+    MatrixOf<Real> responses(this->rows(), std::min(chunk, out.cols()));
+    for (Index first = 0; first < out.cols(); first += chunk) {
+      const Index count = std::min(chunk, out.cols() - first);
+      unit_responses(columns.subspan(first, count), responses.leftCols(count), execution);
+      for (Index j = 0; j < count; ++j) {
+        for (Index i = 0; i < out.rows(); ++i) out(i, first + j) = responses(rows[i], j);
+      }
+    }
   }
 
   // True if neighbouring rows have neighbouring x, so that violations of a bound come in runs.
