@@ -189,19 +189,17 @@ void Chain<Real>::unit_responses(std::span<const Index> rows, View<Real> respons
 }
 
 template <typename Real>
-std::unique_ptr<Smoother<Real>> Chain<Real>::stiffened(const VectorOf<Real>& extra) const {
-  auto stiff = std::make_unique<Chain>();
-  stiff->degree_ = degree_;
-  stiff->kernels_ = kernels_;
-  stiff->arrays_ = arrays_;
-  stiff->diagonal_ = diagonal_;
-  for (Index i = 0; i < rows(); ++i) stiff->diagonal_[i] += extra[i];
-  stiff->rank_ = rank_;
-  stiff->low_rank_ = low_rank_;
-  stiff->coupling_ = coupling_;
-  stiff->factor_links();
-  stiff->factor_low_rank();
-  return stiff;
+void Chain<Real>::factor_stiffened(const Chain& base, const Real* extra) {
+  degree_ = base.degree_;
+  kernels_ = base.kernels_;
+  arrays_ = base.arrays_;
+  diagonal_.resize(rows());
+  for (Index i = 0; i < rows(); ++i) diagonal_[i] = base.diagonal_[i] + extra[i];
+  rank_ = base.rank_;
+  low_rank_ = base.low_rank_;
+  coupling_ = base.coupling_;
+  factor_links();
+  factor_low_rank();
 }
 
 template <typename Real>
@@ -242,18 +240,90 @@ void Chain<Real>::taylor(const Real* load, double* taylor) const {
 
 template <typename Real>
 Spline Chain<Real>::spline(const Real* load) const {
-  const int order = degree_ + 1;
-  std::vector<double> coefficients((rows() + 1) * order);
+  std::vector<double> coefficients((rows() + 1) * (degree_ + 1));
   taylor(load, coefficients.data());
+  return spline_of(std::move(coefficients));
+}
+
+template <typename Real>
+Spline Chain<Real>::spline_of(std::vector<double> coefficients) const {
   std::vector<double> knots;
   knots.reserve(rows() + 1);
   if (arrays_.knots[0] > 0) {
     knots.push_back(0);
   } else {
-    coefficients.erase(coefficients.begin(), coefficients.begin() + order);
+    coefficients.erase(coefficients.begin(), coefficients.begin() + degree_ + 1);
   }
   knots.insert(knots.end(), arrays_.knots, arrays_.knots + rows());
   return {degree_, std::move(knots), std::move(coefficients)};
+}
+
+// K alpha at x is the integral up to x of (x - t)^r g(t), where g(t) adds alpha_j (x_j - t)^r over
+// the knots beyond t. A backward pass gathers the moments of alpha that give g, and a forward pass
+// integrates the Taylor coefficients of K alpha.
+template <typename Real>
+void Chain<Real>::multiply_by_kernel(Real* vector) const {
+  constexpr int kMost = Spline::kMaxDegree + 1;
+  constexpr double kBinomial[kMost][kMost] = {{1}, {1, 1}, {1, 2, 1}, {1, 3, 3, 1}};
+  const int r = degree_;
+  const auto gap = [&](Index i) { return Real(arrays_.knots[i]) - (i > 0 ? arrays_.knots[i - 1] : 0); };
+
+  Real* moments = at_least(scratch_, rows() * (r + 1));
+  Real moment[kMost] = {};  // the sum of alpha_j (x_j - x_i)^k over j >= i
+  for (Index i = rows(); i-- > 0;) {
+    moment[0] += vector[i];
+    for (int k = 0; k <= r; ++k) moments[i * (r + 1) + k] = moment[k];
+    const Real h = gap(i);
+    for (int pass = 0; pass < r; ++pass) {
+      for (int k = r; k > pass; --k) moment[k] += h * moment[k - 1];
+    }
+  }
+
+  Real factors[kMost][kMost];
+  Real z[kMost] = {};
+  for (int j = 0; j <= r; ++j) {
+    for (int k = 0; k <= r; ++k) factors[j][k] = Real(kBinomial[r][j] * kBinomial[r][k]) / (2 * r - j - k + 1);
+    if (arrays_.polynomial) z[j] = moment[j];
+  }
+  for (Index i = 0; i < rows(); ++i) {
+    Real power[2 * kMost] = {1, gap(i)};
+    for (int k = 2; k <= 2 * r + 1; ++k) power[k] = power[k - 1] * power[1];
+    for (int pass = 0; pass < r; ++pass) {
+      for (int j = r - 1; j >= pass; --j) z[j] += power[1] * z[j + 1];
+    }
+    for (int j = 0; j <= r; ++j) {
+      for (int k = 0; k <= r; ++k) {
+        z[j] += factors[j][k] * power[2 * r - j - k + 1] * moments[i * (r + 1) + k];
+      }
+    }
+    vector[i] = z[0];
+  }
+}
+
+// The gap e = K alpha - f magnifies an error in f by K W / gamma. Since Sigma (W K + gamma) alpha is
+// K alpha when alpha adds up to zero, e - Sigma W e undoes that, and is the error itself.
+template <typename Real>
+double Chain<Real>::stationarity(const Real* load, const Real* fitted) const {
+  const Index n = rows();
+  std::vector<Real> gap(n);
+  multiply(fitted, gap.data());
+  Real unbalanced = 0;
+  for (Index i = 0; i < n; ++i) unbalanced += gap[i] = load[i] - gap[i];
+  gap[0] -= unbalanced;
+  multiply_by_kernel(gap.data());
+  const Real softness = 1 / arrays_.regularization;
+  for (Index i = 0; i < n; ++i) gap[i] = gap[i] * softness - fitted[i];
+
+  std::vector<Real> smooth(n);
+  multiply(gap.data(), smooth.data());
+  smooth[0] -= unbalanced;
+  solve(smooth.data(), smooth.data(), 1);
+  double largest = 0;
+  for (Index i = 0; i < n; ++i) {
+    const double error = std::abs(static_cast<double>(gap[i] - smooth[i]));
+    largest = std::isnan(error) ? kInfinity : std::max(largest, error);
+  }
+  return largest;
 }
 
 // With Y = U - W_0 Z, the low-rank term gives S = S_0 + Z M Y' and B = B_0 + Y M Y'.

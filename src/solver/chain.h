@@ -1,7 +1,6 @@
 // The chain back end: one feature and an INK kernel, solved exactly in O(n) time and memory.
 #pragma once
 
-#include <memory>
 #include <span>
 #include <vector>
 
@@ -47,13 +46,16 @@ class Chain final : public Smoother<Real> {
   // Throws InputError if W leaves the intercept undetermined or the numbers overflow.
   void factor(const ChainProblem& problem);
 
+  // Factors another chain's problem with `extra` >= 0 added to the diagonal of W.
+  void factor_stiffened(const Chain& base, const Real* extra);
+
+  int degree() const { return degree_; }
   Index rows() const override { return arrays_.n; }
   bool ordered() const override { return true; }
   void apply(const ConstView<Real>& loads, View<Real> fitted,
              const Execution& execution) const override;
   void unit_responses(std::span<const Index> rows, View<Real> responses,
                       const Execution& execution) const override;
-  std::unique_ptr<Smoother<Real>> stiffened(const VectorOf<Real>& extra) const override;
 
   // Writes the minimiser's values for each of `count` consecutive loads. They may be one array.
   // Four loads cost about as much as one.
@@ -69,6 +71,13 @@ class Chain final : public Smoother<Real> {
   // The minimiser as a function of x.
   Spline spline(const Real* load) const;
 
+  // The function with these coefficients, laid out as `taylor` writes them.
+  Spline spline_of(std::vector<double> coefficients) const;
+
+  // How far `fitted` is from the minimiser's values, by the kernel form of the optimality
+  // conditions: f = K alpha + c, gamma alpha = load - W f and 1'alpha = 0.
+  double stationarity(const Real* load, const Real* fitted) const;
+
   void diagonals(const ChainDiagonals<Real>& out) const;
 
  private:
@@ -77,6 +86,7 @@ class Chain final : public Smoother<Real> {
   void solve_without_low_rank(Index count, const Real* loads, Index load_stride, Real* fits,
                               Index fit_stride) const;
   void solve(Index count, const Real* loads, Index load_stride, Real* fits, Index fit_stride) const;
+  void multiply_by_kernel(Real* vector) const;
   void multiply_without_low_rank(const Real* vector, Real* product) const;
 
   // target += sign * left * middle * right' * source, for n by k matrices and a k by k middle.

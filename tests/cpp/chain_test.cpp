@@ -202,6 +202,17 @@ TEST_P(ChainAgainstDense, DiagonalsAndProductsMatch) {
   }
 }
 
+TEST_P(ChainAgainstDense, StationarityIsTheDistanceFromTheMinimiser) {
+  const Example e = example(13);
+  const std::vector<double> loads = load(13);
+  const std::vector<Wide> exact = Dense(e).fit(loads, e.x);
+  std::vector<double> fitted(exact.begin(), exact.end());
+  const Chain<double> chain(e.problem());
+  EXPECT_LT(chain.stationarity(loads.data(), fitted.data()), 1e3 * tolerance());
+  fitted[5] += 0.01;
+  EXPECT_NEAR(chain.stationarity(loads.data(), fitted.data()), 0.01, 1e3 * tolerance());
+}
+
 TEST_P(ChainAgainstDense, TinyGapsLoseNoDigits) {
   Example e = example(15);
   e.x[0] = 1e-300;
@@ -269,9 +280,10 @@ TEST(Chain, StiffeningAddsToTheDiagonal) {
   for (const Weights weights : {Weights::kProduct, Weights::kLowRank, Weights::kOnlyLowRank}) {
     Example e = draw(random, 9, weights);
     const Vector extra = Vector::LinSpaced(9, 0, 3);
-    const auto stiff = Chain<double>(e.problem()).stiffened(extra);
+    Chain<double> stiff;
+    stiff.factor_stiffened(Chain<double>(e.problem()), extra.data());
     Matrix columns(12, 3);  // taller than needed, for a stride that is not the number of rows
-    stiff->unit_responses(Indices{8, 0, 3}, columns.topRows(9), Execution(1));
+    stiff.unit_responses(Indices{8, 0, 3}, columns.topRows(9), Execution(1));
     e.d.resize(9);
     for (int i = 0; i < 9; ++i) e.d[i] += extra[i];
     expect_close({&columns(0, 2), 9}, Dense(e).fit(Vector(Vector::Unit(9, 3)), e.x), 1e-11);
