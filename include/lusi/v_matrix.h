@@ -59,7 +59,8 @@ struct Weighting {
 
   // out = m W. They may be the same matrix.
   template <typename Real = double>
-  void multiply_on_right(const ConstView<Real>& m, View<Real> out, const Execution& execution) const;
+  void multiply_on_right(const ConstView<Real>& m, View<Real> out,
+                         const Execution& execution) const;
 
   Vector diagonal_entries() const;
 };

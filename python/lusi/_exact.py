@@ -145,7 +145,11 @@ class _ExactEstimator(TableEstimator):
         return tags
 
     def fit(
-        self, X: Any, y: Any, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> Self:
         """Fit to an array or a pandas or Polars frame.
 
@@ -157,7 +161,9 @@ class _ExactEstimator(TableEstimator):
         options = self._options(table, X)
         self._adopt(_core.fit_lusi(data, options, self._threads, None, reference, sigma_map))
         if self.summary_["status"] != "solved":
-            advice = "max_iter" if self.summary_["status"] == "max_iter" else "regularization or tol"
+            advice = (
+                "max_iter" if self.summary_["status"] == "max_iter" else "regularization or tol"
+            )
             worst = max(self.summary_["residuals"].values())
             message = f"the solver stopped with a residual of {worst:.2g}; raise {advice}"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)

@@ -34,5 +34,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     model = _core.load_model(path)
     metadata: Any = model.metadata
     regresses = model.kind == "exact" and not model.classes
-    estimator = getattr(import_module("lusi"), "LusiRegressor" if regresses else _ESTIMATORS[model.kind])
+    estimator = getattr(
+        import_module("lusi"), "LusiRegressor" if regresses else _ESTIMATORS[model.kind]
+    )
     return estimator._from_model(model, json.loads(metadata.get("python", "{}")))

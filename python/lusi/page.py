@@ -25,7 +25,10 @@ def render(template: str, /, **context: object) -> str:
 def _data_uri(figure: Figure) -> str:
     # An SVG inside <img> can run nothing, and its ids cannot clash with another figure's.
     svg = io.BytesIO()
-    with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "lusi"}), warnings.catch_warnings():
+    with (
+        mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "lusi"}),
+        warnings.catch_warnings(),
+    ):
         # The browser draws the text, so it does not matter which letters Matplotlib's font lacks.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})

@@ -27,7 +27,8 @@ LUSI_BINDINGS(exact, module) {
       .def(
           "values",
           [](const LusiModel& model, const Table& table, int threads) {
-            return to_numpy(run(threads, nb::none(), [&](const Execution& e) { return model.values(table, e); }));
+            return to_numpy(run(threads, nb::none(),
+                                [&](const Execution& e) { return model.values(table, e); }));
           },
           "table"_a, "threads"_a = 0);
   module.def("fit_lusi", &fit, "data"_a, "options"_a, "threads"_a = 0, "progress"_a = nb::none(),

@@ -90,7 +90,8 @@ void fill_lower(const Formula& formula, const Rows& points, Matrix& gram, Index 
   fill_columns(formula, points, points, out, left, left, width, execution);
 }
 
-DoubleDouble extended_value(const Formula& formula, const Rows& a, Index i, const Rows& b, Index j) {
+DoubleDouble extended_value(const Formula& formula, const Rows& a, Index i, const Rows& b,
+                            Index j) {
   DoubleDouble value;
   pairs::with_fold(formula, [&]<Fold F>() {
     value = pairs::kStart<F>;
@@ -134,7 +135,8 @@ void distance_matrix(Distance distance, const Rows& a, const Rows& b, View<> out
 }
 
 template <typename Real>
-MatrixOf<Real> gram_part(const Kernel& kernel, const Rows& points, GramPart part, const Execution& execution) {
+MatrixOf<Real> gram_part(const Kernel& kernel, const Rows& points, GramPart part,
+                         const Execution& execution) {
   constexpr Index kTile = 64;
   const Formula formula = formula_of(kernel);
   const Index n = points.rows();
@@ -161,7 +163,8 @@ MatrixOf<Real> gram_matrix(const Kernel& kernel, const Rows& points, const Execu
 }
 
 template Matrix gram_part<double>(const Kernel&, const Rows&, GramPart, const Execution&);
-template MatrixOf<DoubleDouble> gram_part<DoubleDouble>(const Kernel&, const Rows&, GramPart, const Execution&);
+template MatrixOf<DoubleDouble> gram_part<DoubleDouble>(const Kernel&, const Rows&, GramPart,
+                                                        const Execution&);
 template Matrix gram_matrix<double>(const Kernel&, const Rows&, const Execution&);
 template MatrixOf<DoubleDouble> gram_matrix<DoubleDouble>(const Kernel&, const Rows&,
                                                           const Execution&);
@@ -194,7 +197,8 @@ Matrix extended_expansion(const Kernel& kernel, const Rows& centres, const Matri
     for (Index j = 0; j < n; ++j) values[j] = extended_value(formula, queries, i, centres, j);
     for (Index c = 0; c < result.cols(); ++c) {
       DoubleDouble sum = DoubleDouble(intercepts[c]) + low_parts(n, c);
-      for (Index j = 0; j < n; ++j) sum += values[j] * (DoubleDouble(coefficients(j, c)) + low_parts(j, c));
+      for (Index j = 0; j < n; ++j)
+        sum += values[j] * (DoubleDouble(coefficients(j, c)) + low_parts(j, c));
       result(i, c) = static_cast<double>(sum);
     }
   });

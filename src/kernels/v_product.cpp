@@ -23,7 +23,8 @@ Matrix sorted_tails(const Weighting& w) {
 // Rows `first` to `first + Width - 1` of m, as far as they exist, give those of
 // m (diag(diagonal) + diag(scale) V diag(scale)), for a V that is a sum over features.
 template <int Width, typename Real>
-void multiply_strip(const Weighting& w, const Matrix& tails, const ConstView<Real>& m, View<Real>& out, Index first) {
+void multiply_strip(const Weighting& w, const Matrix& tails, const ConstView<Real>& m,
+                    View<Real>& out, Index first) {
   struct alignas(Width == 1 ? alignof(Real) : 64) Lanes {
     Real lane[Width] = {};
   };
@@ -57,7 +58,8 @@ void multiply_strip(const Weighting& w, const Matrix& tails, const ConstView<Rea
 constexpr Kernel kProductOfMinima{KernelKind::ink, 0};
 
 template <typename Real>
-void multiply_by_product(const Weighting& w, const ConstView<Real>& m, View<Real>& out, const Execution& execution) {
+void multiply_by_product(const Weighting& w, const ConstView<Real>& m, View<Real>& out,
+                         const Execution& execution) {
   const Index n = w.rows();
   MatrixOf<Real> scaled(m.rows(), n);
   for (Index j = 0; j < n; ++j) {
@@ -87,7 +89,8 @@ void multiply_by_product(const Weighting& w, const ConstView<Real>& m, View<Real
 }  // namespace
 
 template <typename Real>
-void Weighting::multiply_on_right(const ConstView<Real>& m, View<Real> out, const Execution& execution) const {
+void Weighting::multiply_on_right(const ConstView<Real>& m, View<Real> out,
+                                  const Execution& execution) const {
   const Index rank = low_rank.cols();
   const MatrixOf<Real> factors = low_rank.cast<Real>();
   MatrixOf<Real> coupled(m.rows(), rank);
@@ -110,7 +113,8 @@ void Weighting::multiply_on_right(const ConstView<Real>& m, View<Real> out, cons
     const Index width = m.rows() > 2 && rows() <= 100'000 ? kWide : 1;
     execution.sized_for(static_cast<double>(m.size()) * (4 + tails.cols()))
         .parallel_blocks(m.rows(), width, [&](Index first, Index /*size*/) {
-          (width == 1 ? multiply_strip<1, Real> : multiply_strip<kWide, Real>)(*this, sorted, m, out, first);
+          (width == 1 ? multiply_strip<1, Real> : multiply_strip<kWide, Real>)(*this, sorted, m,
+                                                                               out, first);
         });
   }
 
@@ -125,8 +129,10 @@ MatrixOf<Real> Weighting::times(const ConstView<Real>& v, const Execution& execu
   return transposed.transpose();
 }
 
-template void Weighting::multiply_on_right<double>(const ConstView<>&, View<>, const Execution&) const;
-template void Weighting::multiply_on_right<DoubleDouble>(const ConstView<DoubleDouble>&, View<DoubleDouble>,
+template void Weighting::multiply_on_right<double>(const ConstView<>&, View<>,
+                                                   const Execution&) const;
+template void Weighting::multiply_on_right<DoubleDouble>(const ConstView<DoubleDouble>&,
+                                                         View<DoubleDouble>,
                                                          const Execution&) const;
 template Matrix Weighting::times<double>(const ConstView<>&, const Execution&) const;
 template MatrixOf<DoubleDouble> Weighting::times<DoubleDouble>(const ConstView<DoubleDouble>&,

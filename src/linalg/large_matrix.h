@@ -18,7 +18,8 @@ MatrixOf<Real> large_matrix(Index rows, Index columns) {
   const std::size_t bytes = matrix.size() * sizeof(Real);
   if (bytes >= 1024 * kPage) {
     const std::size_t skipped = kPage - reinterpret_cast<std::uintptr_t>(matrix.data()) % kPage;
-    madvise(reinterpret_cast<char*>(matrix.data()) + skipped, bytes - skipped - kPage, MADV_HUGEPAGE);
+    madvise(reinterpret_cast<char*>(matrix.data()) + skipped, bytes - skipped - kPage,
+            MADV_HUGEPAGE);
   }
 #endif
   return matrix;

@@ -22,24 +22,25 @@ class Folds {
   double loss(const LusiOptions& options, const Execution& execution) const {
     std::vector<double> losses(std::ranges::max(fold_of_) + 1, 0);
     const auto rows = static_cast<double>(fold_of_.size());
-    execution.sized_for(rows <= 1500 ? 1e3 * rows * rows : 0).parallel_for(std::ssize(losses), [&](Index k) {
-      Dataset kept = data_;
-      Indices held;
-      for (Index i = 0; i < std::ssize(fold_of_); ++i) {
-        if (fold_of_[i] != k) continue;
-        held.push_back(i);
-        kept.weights[i] = 0;
-      }
-      try {
-        const LusiModel model = train(kept, options, execution);
-        losses[k] = squared_error(model.predict(data_.table.take(held), execution), held);
-      } catch (const InfeasibleError&) {
-        losses[k] = kInfinity;
-      } catch (const InputError&) {
-        // The whole sample fitted, so this fold took away a class or a level. It says nothing.
-        losses[k] = 0;
-      }
-    });
+    execution.sized_for(rows <= 1500 ? 1e3 * rows * rows : 0)
+        .parallel_for(std::ssize(losses), [&](Index k) {
+          Dataset kept = data_;
+          Indices held;
+          for (Index i = 0; i < std::ssize(fold_of_); ++i) {
+            if (fold_of_[i] != k) continue;
+            held.push_back(i);
+            kept.weights[i] = 0;
+          }
+          try {
+            const LusiModel model = train(kept, options, execution);
+            losses[k] = squared_error(model.predict(data_.table.take(held), execution), held);
+          } catch (const InfeasibleError&) {
+            losses[k] = kInfinity;
+          } catch (const InputError&) {
+            // The whole sample fitted, so this fold took away a class or a level. It says nothing.
+            losses[k] = 0;
+          }
+        });
     double sum = 0;
     for (const double part : losses) sum += part;
     return sum;
@@ -70,7 +71,8 @@ double choose(double& setting, const LusiOptions& options, double worst, const F
   double best = 0;
   double least = kInfinity;
   for (const double& share : kShares) {
-    execution.report("cross-validating", static_cast<double>(&share - kShares) / std::size(kShares));
+    execution.report("cross-validating",
+                     static_cast<double>(&share - kShares) / std::size(kShares));
     setting = share * worst;
     const double loss = folds.loss(options, execution.silent());
     if (loss >= least * (1 - 1e-9)) continue;
@@ -84,7 +86,8 @@ double choose(double& setting, const LusiOptions& options, double worst, const F
 
 LusiModel fit_lusi(const Dataset& data, const LusiOptions& options, const Execution& execution) {
   options.validate();
-  const bool chooses_delta = options.delta_rule == DeltaRule::automatic && options.soft_invariants == 0;
+  const bool chooses_delta =
+      options.delta_rule == DeltaRule::automatic && options.soft_invariants == 0;
   const bool chooses_threshold = options.selection == Selection::automatic;
   if (options.invariants.empty() || !(chooses_delta || chooses_threshold)) {
     return train(data, options, execution);
@@ -94,7 +97,8 @@ LusiModel fit_lusi(const Dataset& data, const LusiOptions& options, const Execut
   trial.delta = {kInfinity};
   const LusiSummary free = train(data, trial, execution.part(0, 0.2)).summary;
   double worst = 0;
-  for (const InvariantReport& report : free.invariants) worst = std::max(worst, report.delta_free.value_or(0));
+  for (const InvariantReport& report : free.invariants)
+    worst = std::max(worst, report.delta_free.value_or(0));
   trial.regularization = free.regularization;
   trial.bandwidth = free.bandwidth;
   trial.delta = chooses_delta ? std::vector<double>{0} : options.delta;
@@ -102,7 +106,8 @@ LusiModel fit_lusi(const Dataset& data, const LusiOptions& options, const Execut
   const Folds folds(data);
   std::optional<double> threshold;
   std::optional<double> delta;
-  if (chooses_threshold) threshold = choose(trial.selection_threshold, trial, worst, folds, execution.part(0.2, 0.5));
+  if (chooses_threshold)
+    threshold = choose(trial.selection_threshold, trial, worst, folds, execution.part(0.2, 0.5));
   if (chooses_delta) delta = choose(trial.delta[0], trial, worst, folds, execution.part(0.5, 0.8));
 
   trial.regularization = options.regularization;

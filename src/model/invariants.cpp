@@ -15,7 +15,8 @@ std::optional<double> if_finite(double value) {
 }  // namespace
 
 Invariants::Invariants(const TrainingSet& set, const Matrix& outputs, const Sample& sample,
-                       const Coding& coding, const LusiOptions& options, double offset, double scale)
+                       const Coding& coding, const LusiOptions& options, double offset,
+                       double scale)
     : mode_(options.delta_mode),
       confidence_(options.confidence),
       scale_(scale),
@@ -74,7 +75,9 @@ void Invariants::set_widths(const std::vector<Term>& terms, const LusiOptions& o
   widths_.resize(count(), observed_.cols());
   for (Index j = 0; j < count(); ++j) {
     const std::optional<double> own = options.invariants[terms[j].source].delta;
-    const double delta = own.value_or(deltas[deltas.size() == 1 ? 0 : by_term ? j : terms[j].source]);
+    const double delta = own.value_or(deltas[deltas.size() == 1 ? 0
+                                             : by_term          ? j
+                                                                : terms[j].source]);
     for (Index c = 0; c < widths_.cols(); ++c) {
       widths_(j, c) = std::isinf(delta) ? delta : delta * delta_unit(j, c);
       if (!own && options.delta_rule == DeltaRule::hoeffding) widths_(j, c) = hoeffding_width(j);
@@ -111,7 +114,8 @@ void Invariants::orthonormalise_equalities() {
 
 Matrix Invariants::unit_predicates() const {
   Matrix phi = columns_;
-  for (Index j = 0; j < count(); ++j) phi.col(j) *= squares_[j] > 0 ? 1 / std::sqrt(squares_[j]) : 0;
+  for (Index j = 0; j < count(); ++j)
+    phi.col(j) *= squares_[j] > 0 ? 1 / std::sqrt(squares_[j]) : 0;
   return phi;
 }
 
@@ -145,14 +149,17 @@ std::string Invariants::describe(const Indices& solver_columns) const {
   std::string list;
   int found = 0;
   for (Index j = 0; j < count(); ++j) {
-    const auto involves = [&](Index k) { return basis_.size() > 0 ? transform_(j, k) != 0 : j == k; };
+    const auto involves = [&](Index k) {
+      return basis_.size() > 0 ? transform_(j, k) != 0 : j == k;
+    };
     if (std::ranges::none_of(solver_columns, involves) || ++found > kShown) continue;
     list += text(list.empty() ? "'" : ", '", names_[j], "'");
   }
   return found > kShown ? text(list, " and ", found - kShown, " more") : list;
 }
 
-std::vector<InvariantReport> Invariants::report(Index output, const std::optional<std::string>& label,
+std::vector<InvariantReport> Invariants::report(Index output,
+                                                const std::optional<std::string>& label,
                                                 const Solution& solution,
                                                 const std::vector<bool>& imposed,
                                                 const Vector& residuals,
@@ -162,11 +169,11 @@ std::vector<InvariantReport> Invariants::report(Index output, const std::optiona
   for (Index j = 0; j < count(); ++j) {
     const double observed = observed_(j, output);
     const double unit = delta_unit(j, output);
-    InvariantReport& report = reports.emplace_back(InvariantReport{
-        names_[j], label, observed / total_weight_,
-        (observed + sum(j, output, residuals)) / total_weight_,
-        (observed + sum(j, output, truncated_residuals)) / total_weight_,
-        widths_(j, output) / total_weight_, imposed[j]});
+    InvariantReport& report = reports.emplace_back(
+        InvariantReport{names_[j], label, observed / total_weight_,
+                        (observed + sum(j, output, residuals)) / total_weight_,
+                        (observed + sum(j, output, truncated_residuals)) / total_weight_,
+                        widths_(j, output) / total_weight_, imposed[j]});
     // The solver minimises half of the objective.
     const double multiplier =
         transformed ? transform_.row(j).dot(solution.multipliers) : solution.multipliers[j];

@@ -56,7 +56,7 @@ class Invariants {
   Matrix shifts_;
   Matrix widths_;
 
-  Matrix basis_;      // columns_ transform_, or empty
+  Matrix basis_;  // columns_ transform_, or empty
   Matrix transform_;
 };
 

@@ -27,7 +27,8 @@ Matrix LusiModel::truncate(const Matrix& values) const {
     } else {
       double total = 0;
       for (Index c = 0; c < count; ++c) total += result(i, c) = std::clamp(values(i, c), 0.0, 1.0);
-      for (Index c = 0; c < count; ++c) result(i, c) = total == 0 ? 1.0 / count : result(i, c) / total;
+      for (Index c = 0; c < count; ++c)
+        result(i, c) = total == 0 ? 1.0 / count : result(i, c) / total;
     }
   }
   return result;

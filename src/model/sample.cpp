@@ -11,9 +11,10 @@ namespace lusi {
 namespace {
 
 void check_precomputed(const TrainingSet& set) {
-  require(set.cells.allFinite() &&
-              std::ranges::none_of(set.columns, [](const Column& c) { return c.levels.has_value(); }),
-          "a precomputed kernel must be a matrix of numbers, with none missing");
+  require(
+      set.cells.allFinite() &&
+          std::ranges::none_of(set.columns, [](const Column& c) { return c.levels.has_value(); }),
+      "a precomputed kernel must be a matrix of numbers, with none missing");
   const double tolerance = 1e-5 * set.cells.cwiseAbs().maxCoeff();
   for (Index i = 0; i < set.rows(); ++i) {
     for (Index j = 0; j < i; ++j) {
@@ -38,8 +39,9 @@ void check_domain(const TrainingSet& set, const Features& features, const LusiOp
     const std::string& name = set.columns[coding.column].name;
     const double low = coding.values.front();
     const double high = coding.values.back();
-    require(!cube || (low >= 0 && high <= 1), "this V-matrix needs values from 0 to 1, but column '",
-            name, "' runs from ", low, " to ", high, "; use scaling=\"auto\"");
+    require(!cube || (low >= 0 && high <= 1),
+            "this V-matrix needs values from 0 to 1, but column '", name, "' runs from ", low,
+            " to ", high, "; use scaling=\"auto\"");
     require(options.kernel != KernelKind::ink || low >= 0,
             "the ink kernel needs values of 0 or more, but column '", name, "' goes down to ", low,
             "; use scaling=\"auto\"");
@@ -51,13 +53,16 @@ void check_domain(const TrainingSet& set, const Features& features, const LusiOp
 void set_v_points(Sample& sample, const TrainingSet& set, const Coding& coding,
                   const LusiOptions& options, const Execution& execution) {
   if (options.v_matrix == VMatrix::identity) return;
-  const bool by_order = options.v_matrix == VMatrix::symmetric || options.v_matrix == VMatrix::empirical;
+  const bool by_order =
+      options.v_matrix == VMatrix::symmetric || options.v_matrix == VMatrix::empirical;
   const FeatureView view = by_order || !options.scaling ? FeatureView::raw : FeatureView::ranks;
-  sample.v_points = view == coding.view || options.v_matrix == VMatrix::symmetric
-                        ? sample.points
-                        : coding.features.transform(take_rows(set.cells, coding.first), view, execution);
+  sample.v_points =
+      view == coding.view || options.v_matrix == VMatrix::symmetric
+          ? sample.points
+          : coding.features.transform(take_rows(set.cells, coding.first), view, execution);
   if (options.reference) {
-    const RowMatrix cells = Recoder(*options.reference, set.columns).read(0, options.reference->rows());
+    const RowMatrix cells =
+        Recoder(*options.reference, set.columns).read(0, options.reference->rows());
     sample.reference = coding.features.transform(cells, view, execution);
   }
 }
@@ -76,7 +81,8 @@ Sample make_sample(const TrainingSet& set, const Matrix& outputs, const LusiOpti
     check_precomputed(set);
     coding.features = pass_through(set);
   } else {
-    coding.features = Features::fit(set.columns, set.cells, set.weights, execution, !options.scaling);
+    coding.features =
+        Features::fit(set.columns, set.cells, set.weights, execution, !options.scaling);
     if (!options.scaling) check_domain(set, coding.features, options);
     if (options.scaling) {
       coding.view = options.kernel == KernelKind::ink ? FeatureView::ranks : FeatureView::standard;
@@ -102,7 +108,9 @@ Sample make_sample(const TrainingSet& set, const Matrix& outputs, const LusiOpti
     sample.gram.resize(sample.rows(), sample.rows());
     for (Index j = 0; j < sample.rows(); ++j) {
       for (Index i = 0; i < sample.rows(); ++i) {
-        sample.gram(i, j) = (points(coding.first[i], coding.first[j]) + points(coding.first[j], coding.first[i])) / 2;
+        sample.gram(i, j) =
+            (points(coding.first[i], coding.first[j]) + points(coding.first[j], coding.first[i])) /
+            2;
       }
     }
   } else {
@@ -119,20 +127,24 @@ void assign_groups(Sample& sample, const TrainingSet& set, const Matrix& outputs
   const std::vector<std::uint64_t> keys(coding.merged_of.begin(), coding.merged_of.end());
   const auto units = leave_out_units(keys, {set.targets.data(), keys.size()}, set.groups);
   const Index count = std::ranges::max(units) + 1;
-  require(count > 1, "all rows are in one group, or in groups that share identical rows, so none "
+  require(count > 1,
+          "all rows are in one group, or in groups that share identical rows, so none "
           "can be left out for tuning; give more groups, or fix the regularization and bandwidth");
 
   sample.units.assign(sample.rows(), 0);
   Indices sizes(count, 0);
   for (Index u = 0; u < sample.rows(); ++u) ++sizes[sample.units[u] = units[coding.first[u]]];
   by_folds = by_folds || std::ranges::max(sizes) > kLargestBlock;
-  for (Index i = 0; i < set.rows(); ++i) by_folds = by_folds || units[i] != sample.units[coding.merged_of[i]];
+  for (Index i = 0; i < set.rows(); ++i)
+    by_folds = by_folds || units[i] != sample.units[coding.merged_of[i]];
   if (!by_folds) return;
 
   const int folds = count <= 10 ? static_cast<int>(count) : 5;
   std::vector<int> strata(set.rows(), 0);
-  for (Index i = 0; i < set.rows() && !set.classes.empty(); ++i) strata[i] = static_cast<int>(set.targets[i]);
-  const std::vector<int> fold_of = assign_folds(units, strata, {set.weights.data(), keys.size()}, folds, 0);
+  for (Index i = 0; i < set.rows() && !set.classes.empty(); ++i)
+    strata[i] = static_cast<int>(set.targets[i]);
+  const std::vector<int> fold_of =
+      assign_folds(units, strata, {set.weights.data(), keys.size()}, folds, 0);
   sample.fold_weights = Matrix::Zero(sample.rows(), folds);
   sample.fold_sums.assign(folds, Matrix::Zero(sample.rows(), outputs.cols()));
   for (Index i = 0; i < set.rows(); ++i) {
@@ -151,7 +163,8 @@ Sample Sample::take(const Indices& chosen) const {
   part.outputs = take_rows(outputs, chosen);
   part.scatter = take_rows(scatter, chosen);
   part.soft_predicates = take_if_any(soft_predicates, chosen);
-  for (std::size_t i = 0; i < chosen.size() && !units.empty(); ++i) part.units.push_back(units[chosen[i]]);
+  for (std::size_t i = 0; i < chosen.size() && !units.empty(); ++i)
+    part.units.push_back(units[chosen[i]]);
   part.fold_weights = take_if_any(fold_weights, chosen);
   for (const Matrix& sums : fold_sums) part.fold_sums.push_back(take_rows(sums, chosen));
   return part;

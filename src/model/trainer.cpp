@@ -19,11 +19,14 @@ BackendKind choose_backend(const Sample& sample, const LusiOptions& options) {
   const bool chain_applies = options.kernel == KernelKind::ink && sample.points.cols() == 1 &&
                              options.degree <= Spline::kMaxDegree && options.jitter == 0;
   require(chain_applies || options.backend != BackendKind::chain,
-          "the chain back end needs one numeric feature, the ink kernel of degree 3 or less, and no jitter");
+          "the chain back end needs one numeric feature, the ink kernel of degree 3 or less, and "
+          "no jitter");
   if (chain_applies && options.backend != BackendKind::dense) return BackendKind::chain;
 
-  const bool diagonal = options.v_matrix == VMatrix::identity && options.soft_invariants == 0 && !options.reweight;
-  const double matrices = (diagonal ? 1 : 2) * (options.tunes() ? 2 : 1) + (options.v_matrix == VMatrix::product ? 3 : 0);
+  const bool diagonal =
+      options.v_matrix == VMatrix::identity && options.soft_invariants == 0 && !options.reweight;
+  const double matrices = (diagonal ? 1 : 2) * (options.tunes() ? 2 : 1) +
+                          (options.v_matrix == VMatrix::product ? 3 : 0);
   require_memory(8 * matrices * sample.rows() * sample.rows(),
                  options.memory_bytes.value_or(default_memory_bytes()),
                  text("the dense back end on ", sample.rows(), " distinct rows"), "use fewer rows");
@@ -65,7 +68,8 @@ class Trainer {
     Tuned tuned = tune(sample_, options_, backend_, floor_, ceiling_, execution_.part(0, 0.8));
 
     // A bandwidth tuned without the invariants can be too wide to meet them.
-    const bool may_narrow = !options_.bandwidth && (options_.kernel == KernelKind::rbf || options_.kernel == KernelKind::laplace);
+    const bool may_narrow = !options_.bandwidth && (options_.kernel == KernelKind::rbf ||
+                                                    options_.kernel == KernelKind::laplace);
     for (int narrowings = may_narrow ? 12 : 0;; --narrowings) {
       try {
         solve_outputs(weighting, tuned, narrowings == 0);
@@ -124,13 +128,17 @@ class Trainer {
       problem.jitter = &jitter;
       model_.summary.jitter = options_.jitter;
     }
-    const SolverSettings settings{options_.tol, options_.max_iter,
+    const SolverSettings settings{options_.tol,
+                                  options_.max_iter,
                                   options_.bounded ? floor_ : -kInfinity,
                                   options_.bounded ? ceiling_ : kInfinity,
-                                  options_.memory_bytes.value_or(default_memory_bytes()), last_try};
+                                  options_.memory_bytes.value_or(default_memory_bytes()),
+                                  last_try};
     const Index outputs = sample_.outputs.cols();
     solutions_.assign(outputs, {});
-    imposed_.assign(outputs, std::vector<bool>(invariants_->count(), options_.soft_invariants == 0 && options_.selection == Selection::none));
+    imposed_.assign(outputs, std::vector<bool>(invariants_->count(),
+                                               options_.soft_invariants == 0 &&
+                                                   options_.selection == Selection::none));
     {
       ExactSolver solver(problem, invariants_->columns(), settings);
       for (Index c = 0; c < outputs; ++c) {
@@ -153,17 +161,20 @@ class Trainer {
   void solve(ExactSolver& solver, Index c) {
     const auto [lower, upper] = invariants_->limits(c, imposed_[c]);
     const Index earlier_steps = solutions_[c].result.steps;
-    Solution& solution = solutions_[c] = solver.solve(sample_.outputs.col(c), lower, upper, execution_);
+    Solution& solution = solutions_[c] =
+        solver.solve(sample_.outputs.col(c), lower, upper, execution_);
     solution.result.steps += earlier_steps;
     if (solution.result.status != Status::infeasible || solution.conflict.empty() ||
         solution.result.violation <= options_.tol) {
       return;
     }
-    throw InfeasibleError(
-        "no function of this kernel meets the invariants ", invariants_->describe(solution.conflict),
-        solution.forced ? ", which together with the bounds force it through every label"
-        : options_.bounded && floor_ > -kInfinity ? " within the bounds" : "",
-        "; raise delta, drop some of them, or use a more flexible kernel");
+    throw InfeasibleError("no function of this kernel meets the invariants ",
+                          invariants_->describe(solution.conflict),
+                          solution.forced
+                              ? ", which together with the bounds force it through every label"
+                          : options_.bounded && floor_ > -kInfinity ? " within the bounds"
+                                                                    : "",
+                          "; raise delta, drop some of them, or use a more flexible kernel");
   }
 
   bool select_another(Index c) {
@@ -184,7 +195,8 @@ class Trainer {
     if (!options_.reweight_map) return sigma;
     sigma = options_.reweight_map(sigma);
     require(sigma.size() == fitted.size() && sigma.allFinite() && sigma.minCoeff() >= 0,
-            "the reweighting function must return one finite value of 0 or more for each of its inputs");
+            "the reweighting function must return one finite value of 0 or more for each of its "
+            "inputs");
     return sigma;
   }
 
@@ -194,7 +206,8 @@ class Trainer {
     model_.view = coding_.view;
     expansion.kernel = kernel;
     if (backend_ == BackendKind::chain) {
-      for (Solution& solution : solutions_) expansion.splines.push_back(std::move(*solution.function.spline));
+      for (Solution& solution : solutions_)
+        expansion.splines.push_back(std::move(*solution.function.spline));
       return;
     }
     expansion.centres = sample_.points;
@@ -211,7 +224,8 @@ class Trainer {
 
     // A linear function needs only its slopes, and a precomputed kernel is linear in its row.
     const bool precomputed = kernel.kind == KernelKind::precomputed;
-    if (!precomputed && (kernel.kind != KernelKind::linear || expansion.low_parts.size() > 0)) return;
+    if (!precomputed && (kernel.kind != KernelKind::linear || expansion.low_parts.size() > 0))
+      return;
     RowMatrix slopes = RowMatrix::Zero(outputs, coding_.features.dimension());
     for (Index c = 0; c < outputs; ++c) {
       for (Index i = 0; i < sample_.rows(); ++i) {
@@ -222,7 +236,8 @@ class Trainer {
         }
       }
     }
-    expansion = {{KernelKind::linear}, slopes, Matrix::Identity(outputs, outputs), expansion.intercepts};
+    expansion = {
+        {KernelKind::linear}, slopes, Matrix::Identity(outputs, outputs), expansion.intercepts};
     model_.summary.holds_training_rows = false;
   }
 
@@ -249,8 +264,11 @@ class Trainer {
       summary.iterations += solution.result.steps;
       summary.active_bounds += solution.result.active_bounds;
     }
-    const bool solved = std::max({worst.stationarity, worst.feasibility, worst.complementarity}) <= options_.tol;
-    summary.status = out_of_steps ? FitStatus::max_iter : solved ? FitStatus::solved : FitStatus::inaccurate;
+    const bool solved =
+        std::max({worst.stationarity, worst.feasibility, worst.complementarity}) <= options_.tol;
+    summary.status = out_of_steps ? FitStatus::max_iter
+                     : solved     ? FitStatus::solved
+                                  : FitStatus::inaccurate;
     if (invariants_->count() > 0) report_invariants();
   }
 
@@ -266,7 +284,8 @@ class Trainer {
       const Vector y = sample_.outputs.col(c);
       const Vector p = (truncated.col(shown).array() - model_.offset) / model_.scale;
       const auto label = set_.classes.empty() ? std::nullopt : std::optional(set_.classes[shown]);
-      for (InvariantReport& report : invariants_->report(c, label, solutions_[c], imposed_[c], solutions_[c].fitted - y, p - y)) {
+      for (InvariantReport& report : invariants_->report(c, label, solutions_[c], imposed_[c],
+                                                         solutions_[c].fitted - y, p - y)) {
         model_.summary.invariants.push_back(std::move(report));
       }
     }

@@ -28,7 +28,8 @@ double natural_bandwidth(const Sample& sample, KernelKind kind) {
   const double total = sample.weights.sum();
   double sum = 0;
   for (Index k = 0; k < sample.points.cols(); ++k) {
-    const double mean = kind == KernelKind::poly ? 0 : sample.weights.dot(sample.points.col(k)) / total;
+    const double mean =
+        kind == KernelKind::poly ? 0 : sample.weights.dot(sample.points.col(k)) / total;
     double variance = 0;
     for (Index i = 0; i < sample.rows(); ++i) {
       variance += sample.weights[i] / total * std::pow(sample.points(i, k) - mean, 2);
@@ -72,13 +73,15 @@ class Scorer {
       if (rows.size() > 1) blocks_.push_back(std::move(rows));
     }
     Indices spread(std::min<Index>(sample.rows(), 48));
-    for (Index i = 0; i < std::ssize(spread); ++i) spread[i] = i * sample.rows() / std::ssize(spread);
+    for (Index i = 0; i < std::ssize(spread); ++i)
+      spread[i] = i * sample.rows() / std::ssize(spread);
     probe_ = sample.take(spread);
   }
 
   // The variance of K's features, times the size of W. A subsample's W is in proportion.
   double natural_regularization(const Kernel& kernel, const Execution& execution) const {
-    const Matrix k = probe_.gram.size() > 0 ? probe_.gram : gram_matrix(kernel, probe_.points, execution);
+    const Matrix k =
+        probe_.gram.size() > 0 ? probe_.gram : gram_matrix(kernel, probe_.points, execution);
     const double variance = k.diagonal().mean() - k.mean();
     return weight_scale_ * (variance > 1e-12 * k.diagonal().mean() ? variance : 1);
   }
@@ -97,8 +100,9 @@ class Scorer {
   // the table. New rows will repeat that value, so it stays in and one case leaves at a time.
   bool is_replicated(Index i) const {
     const double weight = sample_.weights[i];
-    return sample_.units.empty() && ((weight >= 2 && sample_.scatter[i] > 1e-12 * weight) ||
-                                     (weight >= 10 && weight >= total_weight_ / 64 && sample_.rows() <= 64));
+    return sample_.units.empty() &&
+           ((weight >= 2 && sample_.scatter[i] > 1e-12 * weight) ||
+            (weight >= 10 && weight >= total_weight_ / 64 && sample_.rows() <= 64));
   }
 
   double loss_leaving_out(const Problem& problem, const Execution& execution) const {
@@ -111,9 +115,11 @@ class Scorer {
       const Matrix& predictions = replicated ? result.fitted : result.held_out;
       double squares = sample_.scatter[i];
       for (Index c = 0; c < predictions.cols(); ++c) {
-        squares += sample_.weights[i] * std::pow(truncated(predictions(i, c)) - sample_.outputs(i, c), 2);
+        squares +=
+            sample_.weights[i] * std::pow(truncated(predictions(i, c)) - sample_.outputs(i, c), 2);
       }
-      sum += replicated ? squares / std::pow(1 - result.leverage[i] / sample_.weights[i], 2) : squares;
+      sum +=
+          replicated ? squares / std::pow(1 - result.leverage[i] / sample_.weights[i], 2) : squares;
     }
     return sum;
   }
@@ -225,10 +231,11 @@ class Search {
       if (options_.regularization) setting.penalty = 0;
       if (losses_.emplace(setting, kInfinity).second) fresh.push_back(setting);
     }
-    execution_.sized_for(side_by_side_ ? 1e3 * rows_ * rows_ : 0).parallel_for(std::ssize(fresh), [&](Index k) {
-      const Tuned tuned = at(fresh[k]);
-      losses_.at(fresh[k]) = scorer_.loss(tuned.kernel, tuned.regularization, execution_);
-    });
+    execution_.sized_for(side_by_side_ ? 1e3 * rows_ * rows_ : 0)
+        .parallel_for(std::ssize(fresh), [&](Index k) {
+          const Tuned tuned = at(fresh[k]);
+          losses_.at(fresh[k]) = scorer_.loss(tuned.kernel, tuned.regularization, execution_);
+        });
     Setting best = settings.front();
     for (const Setting setting : settings) {
       if (losses_[setting] < losses_[best] * (1 - gain)) best = setting;

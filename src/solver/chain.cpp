@@ -266,7 +266,9 @@ void Chain<Real>::multiply_by_kernel(Real* vector) const {
   constexpr int kMost = Spline::kMaxDegree + 1;
   constexpr double kBinomial[kMost][kMost] = {{1}, {1, 1}, {1, 2, 1}, {1, 3, 3, 1}};
   const int r = degree_;
-  const auto gap = [&](Index i) { return Real(arrays_.knots[i]) - (i > 0 ? arrays_.knots[i - 1] : 0); };
+  const auto gap = [&](Index i) {
+    return Real(arrays_.knots[i]) - (i > 0 ? arrays_.knots[i - 1] : 0);
+  };
 
   Real* moments = at_least(scratch_, rows() * (r + 1));
   Real moment[kMost] = {};  // the sum of alpha_j (x_j - x_i)^k over j >= i
@@ -282,7 +284,8 @@ void Chain<Real>::multiply_by_kernel(Real* vector) const {
   Real factors[kMost][kMost];
   Real z[kMost] = {};
   for (int j = 0; j <= r; ++j) {
-    for (int k = 0; k <= r; ++k) factors[j][k] = Real(kBinomial[r][j] * kBinomial[r][k]) / (2 * r - j - k + 1);
+    for (int k = 0; k <= r; ++k)
+      factors[j][k] = Real(kBinomial[r][j] * kBinomial[r][k]) / (2 * r - j - k + 1);
     if (arrays_.polynomial) z[j] = moment[j];
   }
   for (Index i = 0; i < rows(); ++i) {
@@ -300,8 +303,8 @@ void Chain<Real>::multiply_by_kernel(Real* vector) const {
   }
 }
 
-// The gap e = K alpha - f magnifies an error in f by K W / gamma. Since Sigma (W K + gamma) alpha is
-// K alpha when alpha adds up to zero, e - Sigma W e undoes that, and is the error itself.
+// The gap e = K alpha - f magnifies an error in f by K W / gamma. Since Sigma (W K + gamma) alpha
+// is K alpha when alpha adds up to zero, e - Sigma W e undoes that, and is the error itself.
 template <typename Real>
 double Chain<Real>::stationarity(const Real* load, const Real* fitted) const {
   const Index n = rows();

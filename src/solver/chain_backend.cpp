@@ -48,9 +48,15 @@ ChainProblem chain_problem(const Problem& problem, std::vector<double>& steps) {
   for (Index i = 0; i < w.scale.size(); ++i) {
     steps[i] = w.tails(i, 0) - (i + 1 < w.rows() ? w.tails(i + 1, 0) : 0);
   }
-  return {span_of(*problem.points), problem.kernel.degree, problem.kernel.ink_polynomial,
-          problem.regularization,   span_of(w.diagonal),   span_of(w.scale),
-          steps,                    span_of(w.low_rank),   span_of(w.coupling)};
+  return {span_of(*problem.points),
+          problem.kernel.degree,
+          problem.kernel.ink_polynomial,
+          problem.regularization,
+          span_of(w.diagonal),
+          span_of(w.scale),
+          steps,
+          span_of(w.low_rank),
+          span_of(w.coupling)};
 }
 
 template <typename Real>

@@ -76,7 +76,8 @@ void ConstraintLayer<Real>::set_load(std::span<const Real> load, std::span<const
   smoother_->apply(free_load_, free_fit_, execution);
   pool_.deactivate();
   for (Index j = 0; j < invariants(); ++j) {
-    origins_[j] = dot<Real>(columns_ + j * column_stride_, origin.data(), std::ssize(origin)) * scales_[j];
+    origins_[j] =
+        dot<Real>(columns_ + j * column_stride_, origin.data(), std::ssize(origin)) * scales_[j];
     free_values_[j] = invariant_value(j, free_fit_.data());
   }
 }
@@ -197,7 +198,8 @@ ConstraintResult ConstraintLayer<Real>::solve(const Limits& limits,
   using Ending = typename DualActiveSet<Real>::Ending;
   auto& constraints = pool_.constraints();
   for (Index j = 0; j < std::ssize(constraints); ++j) {
-    constraints[j].start = j < invariants() ? free_values_[j] : free_fit_[pooled_rows_[j - invariants()]];
+    constraints[j].start =
+        j < invariants() ? free_values_[j] : free_fit_[pooled_rows_[j - invariants()]];
     constraints[j].lower = j < invariants() ? limits.lower[j] * scales_[j] : limits.floor;
     constraints[j].upper = j < invariants() ? limits.upper[j] * scales_[j] : limits.ceiling;
   }

@@ -99,7 +99,7 @@ class ConstraintLayer {
   std::vector<char> is_pooled_;
   std::vector<std::pair<double, Index>> candidates_;  // excess and row
 
-  std::vector<Real> origins_;  // a_j'origin, scaled
+  std::vector<Real> origins_;      // a_j'origin, scaled
   std::vector<Real> free_values_;  // the invariants' values without constraints
   VectorOf<Real> free_load_;
   VectorOf<Real> free_fit_;

@@ -17,7 +17,9 @@ using blas::Op;
 
 template <typename Real>
 Real dot(const Real* a, const Real* b, Index n) {
-  return Eigen::Map<const VectorOf<Real>>(a, n).cwiseProduct(Eigen::Map<const VectorOf<Real>>(b, n)).sum();
+  return Eigen::Map<const VectorOf<Real>>(a, n)
+      .cwiseProduct(Eigen::Map<const VectorOf<Real>>(b, n))
+      .sum();
 }
 
 template <typename Real>
@@ -32,8 +34,9 @@ double largest_gap(const Real* a, const Real* b, Index n) {
 
 template <typename Real>
 MatrixOf<Real> training_gram(const Problem& problem, GramPart part, const Execution& execution) {
-  MatrixOf<Real> k = problem.gram ? MatrixOf<Real>(problem.gram->cast<Real>())
-                                  : gram_part<Real>(problem.kernel, *problem.points, part, execution);
+  MatrixOf<Real> k = problem.gram
+                         ? MatrixOf<Real>(problem.gram->cast<Real>())
+                         : gram_part<Real>(problem.kernel, *problem.points, part, execution);
   for (Index i = 0; problem.jitter && i < k.rows(); ++i) k(i, i) += (*problem.jitter)[i];
   return k;
 }
@@ -55,7 +58,8 @@ class DenseBackend : public Backend<Real>, public Smoother<Real> {
     const double equation_error = imbalance(load, solution, execution);
     const auto check = [&] {
       const VectorOf<Real> values = predict(result, execution).template cast<Real>();
-      result.stationarity = std::max(equation_error, largest_gap(values.data(), fitted.data(), rows()));
+      result.stationarity =
+          std::max(equation_error, largest_gap(values.data(), fitted.data(), rows()));
     };
     check();
     if (std::is_same_v<Real, DoubleDouble> && result.stationarity > tolerance && !problem_.gram) {
@@ -136,8 +140,8 @@ class CholeskyBackend final : public DenseBackend<Real> {
     LeaveOutParts parts;
     if constexpr (std::is_same_v<Real, double>) {
       const Index n = rows();
-      const auto inverse =
-          std::make_shared<const Matrix>(tiled::lower_inverse(factor_, blas::Triangle::lower, execution));
+      const auto inverse = std::make_shared<const Matrix>(
+          tiled::lower_inverse(factor_, blas::Triangle::lower, execution));
       Vector pull(n);
       blas::gemm(1, *inverse, Op::transposed, ones_, Op::plain, 0, pull);
       const auto b = [=, this](Index i, Index j) {
@@ -145,11 +149,10 @@ class CholeskyBackend final : public DenseBackend<Real> {
         return problem_.regularization * (dot(&(*inverse)(top, i), &(*inverse)(top, j), n - top) -
                                           pull[i] * pull[j] / ones_norm_);
       };
-      parts = collect_parts(
-          n, [=, this](Index i, Index j) {
-            const double entry = b(i, j);
-            return LeaveOutEntry{((i == j) - entry / weight(i)) / weight(j), entry / weight(i), entry};
-          });
+      parts = collect_parts(n, [=, this](Index i, Index j) {
+        const double entry = b(i, j);
+        return LeaveOutEntry{((i == j) - entry / weight(i)) / weight(j), entry / weight(i), entry};
+      });
     }
     return parts;
   }
@@ -218,7 +221,8 @@ class LuBackend final : public DenseBackend<Real> {
                       const Execution& execution) const override {
     for (Index j = 0; j < responses.cols(); ++j) responses.col(j) = gram_.col(rows[j]);
     tiled::lu_solve<Real>(factors_, pivots_, Op::plain, responses, execution);
-    for (Index j = 0; j < responses.cols(); ++j) responses.col(j) += u_ * (u_[rows[j]] / stiffness_);
+    for (Index j = 0; j < responses.cols(); ++j)
+      responses.col(j) += u_ * (u_[rows[j]] / stiffness_);
   }
 
   // With X = M^-1, H = gamma X - u (W u)' / 1'W u.
@@ -257,7 +261,8 @@ class LuBackend final : public DenseBackend<Real> {
 
   void evaluate(const Solution& solution, View<Real> fitted, const Execution& execution) const {
     for (Index j = 0; j < fitted.cols(); ++j) fitted.col(j).setConstant(solution.intercepts[j]);
-    tiled::multiply<Real>(1, gram_, Op::transposed, solution.alpha, Op::plain, 1, fitted, execution);
+    tiled::multiply<Real>(1, gram_, Op::transposed, solution.alpha, Op::plain, 1, fitted,
+                          execution);
   }
 
   // The solution for what is left of (1).
@@ -280,7 +285,7 @@ class LuBackend final : public DenseBackend<Real> {
     Solution solution = solve_once(loads, execution);
     const double size = static_cast<double>(gram_.diagonal().maxCoeff()) *
                         largest_gap<Real>(row_sums_.data(), nullptr, rows());
-    if (size * rows() * kEpsilon<Real> > 1e-11 * problem_.regularization) {
+    if (size * rows() * kEpsilon < Real >> 1e-11 * problem_.regularization) {
       const Solution step = correction(loads, solution, execution);
       solution.alpha += step.alpha;
       solution.intercepts += step.intercepts;
@@ -323,6 +328,7 @@ std::unique_ptr<Backend<Real>> make_dense_backend(const Problem& problem,
 }
 
 template std::unique_ptr<Backend<double>> make_dense_backend(const Problem&, const Execution&);
-template std::unique_ptr<Backend<DoubleDouble>> make_dense_backend(const Problem&, const Execution&);
+template std::unique_ptr<Backend<DoubleDouble>> make_dense_backend(const Problem&,
+                                                                   const Execution&);
 
 }  // namespace lusi

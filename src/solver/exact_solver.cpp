@@ -41,8 +41,8 @@ Function dense_interpolant(Problem problem, const Vector& y, double tolerance,
   return backend->function(labels, labels, tolerance, execution);
 }
 
-// The recursion needs gamma > 0, and loses eps h^(2r + 1) / gamma of the derivatives across a gap h.
-// So gamma is as small as double-double allows, and feeding back the residual removes its bias.
+// The recursion needs gamma > 0, and loses eps h^(2r + 1) / gamma of the derivatives across a gap
+// h. So gamma is as small as double-double allows, and feeding back the residual removes its bias.
 Function chain_interpolant(Problem problem, const Vector& y, double tolerance,
                            const Execution& execution) {
   const Weighting identity = identity_weighting(y.size());
@@ -87,8 +87,7 @@ ExactSolver::ExactSolver(const Problem& problem, const Matrix& invariants,
 ExactSolver::~ExactSolver() = default;
 
 template <typename Real>
-Solution ExactSolver::solve_at(const Vector& y, const Limits& limits,
-                               const Execution& execution) {
+Solution ExactSolver::solve_at(const Vector& y, const Limits& limits, const Execution& execution) {
   auto& stage = std::get<std::unique_ptr<AtPrecision<Real>>>(stages_);
   if (!stage) {
     stage = std::make_unique<AtPrecision<Real>>();
@@ -102,7 +101,8 @@ Solution ExactSolver::solve_at(const Vector& y, const Limits& limits,
   ConstraintLayer<Real>& layer = stage->layer;
   if (stage->targets.size() == 0 || stage->targets != y) {
     stage->targets = y;
-    const MatrixOf<Real> load = problem_.weighting->times<Real>(VectorOf<Real>(y.cast<Real>()), execution);
+    const MatrixOf<Real> load =
+        problem_.weighting->times<Real>(VectorOf<Real>(y.cast<Real>()), execution);
     layer.set_load({load.data(), static_cast<std::size_t>(y.size())}, span_of(y), execution);
   }
   const double tolerance = settings_.tolerance * kMargin;
@@ -150,11 +150,13 @@ Solution ExactSolver::interpolate(const Vector& y, const Limits& limits,
   if (!chain && settings_.interpolate_at_any_cost &&
       (error > settings_.tolerance ? can_afford_extended(2000, 0)
                                    : error > tolerance * kMargin && can_afford_extended(300, 0))) {
-    solution.function = dense_interpolant<DoubleDouble>(problem_, y, tolerance * kMargin, execution);
+    solution.function =
+        dense_interpolant<DoubleDouble>(problem_, y, tolerance * kMargin, execution);
     solution.extended_precision = true;
   }
   const double gap = solution.function.stationarity;
-  solution.result = {gap <= settings_.tolerance ? Status::solved : Status::infeasible, 0, y.size(), gap, gap};
+  solution.result = {gap <= settings_.tolerance ? Status::solved : Status::infeasible, 0, y.size(),
+                     gap, gap};
   for (Index j = 0; j < invariants_.cols(); ++j) {
     if (limits.lower[j] == limits.upper[j]) solution.conflict.push_back(j);
   }
@@ -171,11 +173,13 @@ Solution ExactSolver::solve(const Vector& y, const Vector& lower, const Vector& 
   const bool failed = solution.worst_residual() > settings_.tolerance;
   const bool doubtful = solution.worst_residual() > tight || solution.result.noise > tight;
   if (solution.result.status != Status::out_of_steps &&
-      (failed ? can_afford_extended(2000, 2'000'000) : doubtful && can_afford_extended(300, 10'000))) {
+      (failed ? can_afford_extended(2000, 2'000'000)
+              : doubtful && can_afford_extended(300, 10'000))) {
     Solution extended = solve_at<DoubleDouble>(y, limits, execution);
     extended.result.steps += solution.result.steps;
     const double bar = std::max(solution.worst_residual(), tight);
-    if (extended.worst_residual() <= bar || (extended.result.status == Status::infeasible && failed)) {
+    if (extended.worst_residual() <= bar ||
+        (extended.result.status == Status::infeasible && failed)) {
       solution = std::move(extended);
     }
   }

@@ -58,8 +58,7 @@ class ExactSolver {
   class AtPrecision;
 
   template <typename Real>
-  Solution solve_at(const Vector& y, const Limits& limits,
-                    const Execution& execution);
+  Solution solve_at(const Vector& y, const Limits& limits, const Execution& execution);
   bool labels_are_forced(const Vector& y, const Limits& limits, const Execution& execution) const;
   Solution interpolate(const Vector& y, const Limits& limits, const Execution& execution) const;
   bool can_afford_extended(Index dense_rows, Index chain_rows) const;
@@ -67,7 +66,8 @@ class ExactSolver {
   Problem problem_;
   const Matrix& invariants_;
   SolverSettings settings_;
-  std::tuple<std::unique_ptr<AtPrecision<double>>, std::unique_ptr<AtPrecision<DoubleDouble>>> stages_;
+  std::tuple<std::unique_ptr<AtPrecision<double>>, std::unique_ptr<AtPrecision<DoubleDouble>>>
+      stages_;
 };
 
 }  // namespace lusi

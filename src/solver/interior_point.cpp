@@ -18,7 +18,8 @@ namespace {
 
 using Array = Eigen::ArrayXd;
 constexpr int kMaxIterations = 200;
-constexpr Index kBlock = 512;  // bounds in one Barrier, so that its several passes stay in the cache
+constexpr Index kBlock =
+    512;  // bounds in one Barrier, so that its several passes stay in the cache
 
 // The middle of a range, or else a point `room` inside its only end.
 double inside(double lower, double upper, double room) {
@@ -49,8 +50,11 @@ class InteriorPoint {
   InteriorSolution finish(double tolerance);
 
  private:
-  void add_barriers(Index first, Index size, double lower, double upper, double start, double weight, double product);
-  bool is_equality(Index j) const { return limits_.upper[j] - limits_.lower[j] <= 1e-14 * norms_[j]; }
+  void add_barriers(Index first, Index size, double lower, double upper, double start,
+                    double weight, double product);
+  bool is_equality(Index j) const {
+    return limits_.upper[j] - limits_.lower[j] <= 1e-14 * norms_[j];
+  }
   void factor_ties();
   void solve_ties();
   void solve_step();
@@ -71,7 +75,7 @@ class InteriorPoint {
   Array taylor_;  // f
   Vector multipliers_;
   Array gradient_;  // at the start; `remaining_` of it is left
-  Vector tie_;  // A'(f - origin) - w
+  Vector tie_;      // A'(f - origin) - w
   double remaining_ = 1;
 
   Chain<double> stiff_;
@@ -87,11 +91,25 @@ class InteriorPoint {
 InteriorPoint::InteriorPoint(const Chain<double>& chain, const ConstView<>& invariants,
                              std::span<const double> load, std::span<const double> origin,
                              const Limits& limits)
-    : chain_(chain), invariants_(invariants), load_(load), limits_(limits), n_(chain.rows()),
-      m_(invariants.cols()), order_(chain.degree() + 1), origins_(m_), norms_(m_),
-      multipliers_(Vector::Zero(m_)), gradient_(Array::Zero(n_ + m_)), tie_(m_),
-      stiffness_(n_ + m_), right_(n_ + m_), responses_(n_, m_ + 1), schur_(m_, m_), step_(n_ + m_),
-      taylor_step_((n_ + 1) * order_), multiplier_step_(m_) {
+    : chain_(chain),
+      invariants_(invariants),
+      load_(load),
+      limits_(limits),
+      n_(chain.rows()),
+      m_(invariants.cols()),
+      order_(chain.degree() + 1),
+      origins_(m_),
+      norms_(m_),
+      multipliers_(Vector::Zero(m_)),
+      gradient_(Array::Zero(n_ + m_)),
+      tie_(m_),
+      stiffness_(n_ + m_),
+      right_(n_ + m_),
+      responses_(n_, m_ + 1),
+      schur_(m_, m_),
+      step_(n_ + m_),
+      taylor_step_((n_ + 1) * order_),
+      multiplier_step_(m_) {
   const double level = inside(limits.floor, limits.ceiling, 1);
   taylor_.setZero(taylor_step_.size());
   for (Index i = 0; i <= n_; ++i) taylor_[i * order_] = level;
@@ -101,7 +119,8 @@ InteriorPoint::InteriorPoint(const Chain<double>& chain, const ConstView<>& inva
   const double product = std::max(gradient_.abs().sum() / n_, 1e-30);
 
   for (Index first = 0; first < n_; first += kBlock) {
-    add_barriers(first, std::min(kBlock, n_ - first), limits.floor, limits.ceiling, level, 1, product);
+    add_barriers(first, std::min(kBlock, n_ - first), limits.floor, limits.ceiling, level, 1,
+                 product);
   }
   for (Index j = 0; j < m_; ++j) {
     const auto column = invariants.col(j);
@@ -109,7 +128,8 @@ InteriorPoint::InteriorPoint(const Chain<double>& chain, const ConstView<>& inva
     origins_[j] = origin.empty() ? 0 : column.dot(Eigen::Map<const Vector>(origin.data(), n_));
     const double start = inside(limits.lower[j], limits.upper[j], norms_[j]);
     tie_[j] = level * column.sum() - origins_[j] - start;
-    if (!is_equality(j)) add_barriers(n_ + j, 1, limits.lower[j], limits.upper[j], start, n_, product);
+    if (!is_equality(j))
+      add_barriers(n_ + j, 1, limits.lower[j], limits.upper[j], start, n_, product);
   }
 }
 
@@ -125,8 +145,8 @@ void InteriorPoint::add_barriers(Index first, Index size, double lower, double u
   }
 }
 
-// Factors A' Sigma_D A + 1 / D_w as L D L'. An invariant that repeats others gets an infinite pivot,
-// which leaves its multiplier alone; so does one with no ends.
+// Factors A' Sigma_D A + 1 / D_w as L D L'. An invariant that repeats others gets an infinite
+// pivot, which leaves its multiplier alone; so does one with no ends.
 void InteriorPoint::factor_ties() {
   for (Index j = 0; j < m_; ++j) {
     for (Index i = j; i < m_; ++i) schur_(i, j) = invariants_.col(i).dot(responses_.col(j));
@@ -210,7 +230,8 @@ void InteriorPoint::correct() {
 // Solves (1) for the present b, and leaves b_f - A dmu in its place.
 void InteriorPoint::solve_step() {
   solve_ties();
-  for (Index j = 0; j < m_; ++j) right_.head(n_) -= multiplier_step_[j] * invariants_.col(j).array();
+  for (Index j = 0; j < m_; ++j)
+    right_.head(n_) -= multiplier_step_[j] * invariants_.col(j).array();
   stiff_.taylor(right_.data(), taylor_step_.data());
   for (Index i = 0; i < n_; ++i) step_[i] = taylor_step_[(i + 1) * order_];
 }

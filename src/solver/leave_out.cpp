@@ -58,8 +58,9 @@ LeaveOutParts collect_parts(Index rows, std::function<LeaveOutEntry(Index, Index
   return parts;
 }
 
-LeaveOut leave_out(const Backend<double>& backend, const Weighting& weighting, const Matrix& outputs,
-                   const std::vector<Indices>& blocks, const Execution& execution) {
+LeaveOut leave_out(const Backend<double>& backend, const Weighting& weighting,
+                   const Matrix& outputs, const std::vector<Indices>& blocks,
+                   const Execution& execution) {
   const Index n = outputs.rows();
   LeaveOut result{Matrix(n, outputs.cols()), outputs, Vector(n)};
   backend.smoother().apply(weighting.times(outputs, execution), result.fitted, execution);
@@ -71,13 +72,16 @@ LeaveOut leave_out(const Backend<double>& backend, const Weighting& weighting, c
     const double sigma = parts.sigma[i];
     result.leverage[i] = 1 - h;
     for (Index c = 0; c < outputs.cols(); ++c) {
-      result.held_out(i, c) += (h * residuals(i, c) + sigma * weighted(i, c)) / (h * h + sigma * parts.b[i]);
+      result.held_out(i, c) +=
+          (h * residuals(i, c) + sigma * weighted(i, c)) / (h * h + sigma * parts.b[i]);
     }
   }
   execution.sized_for(static_cast<double>(n) * n).parallel_for(std::ssize(blocks), [&](Index k) {
     const Indices& rows = blocks[k];
-    const Matrix errors = block_errors(parts.block(rows), take_rows(residuals, rows), take_rows(weighted, rows));
-    for (Index i = 0; i < errors.rows(); ++i) result.held_out.row(rows[i]) = outputs.row(rows[i]) + errors.row(i);
+    const Matrix errors =
+        block_errors(parts.block(rows), take_rows(residuals, rows), take_rows(weighted, rows));
+    for (Index i = 0; i < errors.rows(); ++i)
+      result.held_out.row(rows[i]) = outputs.row(rows[i]) + errors.row(i);
   });
   return result;
 }

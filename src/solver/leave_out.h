@@ -14,7 +14,8 @@ struct LeaveOut {
 
 // `blocks` lists the sets of two or more rows that go together; every other row goes alone.
 // Blocks need a back end that has them.
-LeaveOut leave_out(const Backend<double>& backend, const Weighting& weighting, const Matrix& outputs,
-                   const std::vector<Indices>& blocks, const Execution& execution);
+LeaveOut leave_out(const Backend<double>& backend, const Weighting& weighting,
+                   const Matrix& outputs, const std::vector<Indices>& blocks,
+                   const Execution& execution);
 
 }  // namespace lusi

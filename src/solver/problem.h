@@ -74,7 +74,8 @@ class Backend {
 
 // Null if the factorisation breaks down at this precision.
 template <typename Real>
-std::unique_ptr<Backend<Real>> make_dense_backend(const Problem& problem, const Execution& execution);
+std::unique_ptr<Backend<Real>> make_dense_backend(const Problem& problem,
+                                                  const Execution& execution);
 template <typename Real>
 std::unique_ptr<Backend<Real>> make_chain_backend(const Problem& problem);
 

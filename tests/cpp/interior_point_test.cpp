@@ -70,7 +70,8 @@ TEST_P(InteriorPoint, AgreesWithTheActiveSetMethodInExtendedPrecision) {
     ASSERT_EQ(layer.solve(ends.limits(), {}, execution).status, Status::solved);
     const Spline expected = extended.spline(layer.load().data());
 
-    const auto found = solve_interior(chain, e.invariants, e.load, e.y, ends.limits(), {}, execution);
+    const auto found =
+        solve_interior(chain, e.invariants, e.load, e.y, ends.limits(), {}, execution);
     ASSERT_EQ(found.result.status, Status::solved);
     EXPECT_LT((found.fitted - layer.fitted().cast<double>()).lpNorm<Eigen::Infinity>(), 1e-8);
     for (int i = 0; i <= 100; ++i) EXPECT_NEAR(found.spline(i / 100.0), expected(i / 100.0), 1e-6);
@@ -84,14 +85,16 @@ TEST(InteriorPointOnManyRows, MeetsTheOptimalityConditions) {
   const Example e(20'000, 1, true);
   const Chain<double> chain(e.problem);
   const Ends ends = kinds_of_limits()[0];
-  const auto found = solve_interior(chain, e.invariants, e.load, e.y, ends.limits(), {}, Execution(1));
+  const auto found =
+      solve_interior(chain, e.invariants, e.load, e.y, ends.limits(), {}, Execution(1));
   ASSERT_EQ(found.result.status, Status::solved);
   EXPECT_LT(found.result.steps, 40);
   EXPECT_GT(found.result.active_bounds, 5000);
   EXPECT_LT(chain.stationarity(found.load.data(), found.fitted.data()), 1e-8);
 
   // What the invariants leave of the load is the bounds' push: inwards, and only at a bound.
-  const Vector push = found.load + e.invariants * found.multipliers - Vector::Map(e.load.data(), 20'000);
+  const Vector push =
+      found.load + e.invariants * found.multipliers - Vector::Map(e.load.data(), 20'000);
   double gap = 0;
   for (Index i = 0; i < push.size(); ++i) {
     ASSERT_LE(std::abs(found.fitted[i] - 0.5), 0.5 + 1e-9);
@@ -106,7 +109,8 @@ TEST(InteriorPointOnManyRows, NeverCallsAnUnfinishedFitSolved) {
   const Chain<double> chain(e.problem);
   const Ends ends = kinds_of_limits()[0];
   const auto status = [&](const ConstraintOptions& options) {
-    return solve_interior(chain, e.invariants, e.load, e.y, ends.limits(), options, Execution(1)).result.status;
+    return solve_interior(chain, e.invariants, e.load, e.y, ends.limits(), options, Execution(1))
+        .result.status;
   };
   EXPECT_EQ(status({.max_steps = 2}), Status::out_of_steps);
   e.load[7] = NAN;

@@ -35,7 +35,10 @@ def test_examples_run(page, language, tmp_path):
     script = blocks(page, language)
     shell = f'lusi() {{ "{sys.executable}" -m lusi "$@"; }}\n{script}'
     command = [sys.executable, "-c", script] if language == "python" else ["bash", "-ec", shell]
-    environment = os.environ | {"PYTHONPATH": str(Path(lusi.__file__).parents[1]), "MPLBACKEND": "agg"}
+    environment = os.environ | {
+        "PYTHONPATH": str(Path(lusi.__file__).parents[1]),
+        "MPLBACKEND": "agg",
+    }
     result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
 

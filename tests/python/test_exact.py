@@ -49,7 +49,9 @@ def moments(x):
 def test_without_constraints_it_is_the_linear_solution(kernel, degree, polynomial, v):
     x, y = naive.draw(1, 70, 3)
     query = naive.draw(2, 19, 3)[0]
-    model = as_given(kernel=kernel, degree=degree, ink_polynomial=polynomial, v_matrix=v, bounded=False)
+    model = as_given(
+        kernel=kernel, degree=degree, ink_polynomial=polynomial, v_matrix=v, bounded=False
+    )
     k = naive.kernel(kernel, np.r_[x, query], x, degree, 0.7, polynomial)
     alpha, c = naive.fit(k[:70], naive.v_matrix(v, x), y, 0.05)
     close(values(model.fit(x, y), query), k[70:] @ alpha + c)
@@ -62,7 +64,9 @@ def test_optimality_conditions_recomputed(seed, v):
     n = int(rng.integers(30, 260))
     x, y = naive.draw(seed, n, int(rng.integers(2, 5)), noise=0.4 * (seed % 2))
     gamma, delta = 10 ** rng.uniform(-2, 0.5), rng.choice([0, 0.002, 0.05], x.shape[1] + 1)
-    model = as_given(kernel="laplace", v_matrix=v, regularization=gamma, invariants=moments, delta=delta)
+    model = as_given(
+        kernel="laplace", v_matrix=v, regularization=gamma, invariants=moments, delta=delta
+    )
     f, psi = values(model.fit(x, y), x), moments(x)
 
     alpha = naive.fit(naive.kernel("laplace", x, x, bandwidth=0.7), np.eye(n), f, 0)[0]
@@ -150,7 +154,9 @@ def test_the_helps_for_delta():
     x, y = naive.draw(3, 80, 2)
     psi = moments(x)
     options = {"regularization": 50, "delta_mode": "absolute"}
-    reports = as_given(**options, invariants=moments, delta="hoeffding").fit(x, y).summary_["invariants"]
+    reports = (
+        as_given(**options, invariants=moments, delta="hoeffding").fit(x, y).summary_["invariants"]
+    )
     free = values(as_given(**options, bounded=False).fit(x, y), x)
     close([r["delta_ceiling"] for r in reports], np.sqrt((psi**2).mean(0)))
     close([r["delta_free"] for r in reports], abs(psi.T @ (free - y)) / 80)
@@ -168,7 +174,10 @@ def test_folds_keep_an_invariant_that_helps_and_loosen_noise(option):
 
     useful = np.sin(7 * x[:, :1])
     stiff = {"regularization": 1e3, "bandwidth": 0.3}
-    assert worst_discrepancy(useful, **stiff, **{option: "auto"}) < worst_discrepancy(useful, **stiff, delta=9) / 3
+    assert (
+        worst_discrepancy(useful, **stiff, **{option: "auto"})
+        < worst_discrepancy(useful, **stiff, delta=9) / 3
+    )
     assert worst_discrepancy(noise, **{option: "auto"}) > 0.1
 
 
@@ -243,7 +252,9 @@ def test_doubled_rows_with_random_labels_show_no_skill(copies):
 def test_row_order_threads_and_storage_change_no_bit(tmp_path, kernel, columns):
     x, y = naive.draw(0, 300, 2)
     levels = np.random.default_rng(0).choice(["u", "v", None], 300)
-    frame = pd.DataFrame({"a": x[:, 0], "b": np.where(x[:, 1] < 0.1, np.nan, x[:, 1]), "c": levels})[columns]
+    frame = pd.DataFrame(
+        {"a": x[:, 0], "b": np.where(x[:, 1] < 0.1, np.nan, x[:, 1]), "c": levels}
+    )[columns]
     model = LusiClassifier(kernel, invariants="mean").fit(frame, y)
     expected = model.predict_proba(frame)
     lusi.save(model, tmp_path / "model.lusi")
