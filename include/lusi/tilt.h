@@ -67,6 +67,8 @@ struct Tilt {
   // Each term's range in the fit, to which it is held, so that a far row cannot take a huge tilt.
   Vector lowest;
   Vector highest;
+  // If not empty, q first becomes (1 - the sum of these) q + these. One for each class.
+  Vector blend;
 
   // Tilts the probabilities of rows that are in terms of the model's columns. None becomes 0 or 1.
   void apply(const Rows& cells, Matrix& probabilities) const;
@@ -79,6 +81,7 @@ struct Tilt {
     visit("multipliers", multipliers);
     visit("lowest", lowest);
     visit("highest", highest);
+    visit("blend", blend);
   }
 };
 
@@ -94,6 +97,12 @@ struct TiltFit {
 TiltFit fit_tilt(const TiltOptions& options, const TrainingSet& set, const Matrix& held_out,
                  const std::function<Matrix(const Rows&)>& predict,
                  const Execution& execution = Execution());
+
+// The same, after blending as much of the base rate into the probabilities as serves the held-out
+// ones best: usually none, and at most a fifth. For a model that may be sure of its training rows.
+TiltFit fit_blended_tilt(const TiltOptions& options, const TrainingSet& set, const Matrix& held_out,
+                         const std::function<Matrix(const Rows&)>& predict,
+                         const Execution& execution = Execution());
 
 // The set's weights, changed as little as possible so that its labels show the rates that the
 // invariants state. Scores on rows so weighted estimate those in the population.

@@ -78,7 +78,7 @@ AutoFit fit_auto(const Dataset& data, const AutoOptions& options, const Executio
   }
 
   const auto predict = [&](const Rows& cells) { return fit.model.predict_cells(cells, execution); };
-  TiltFit tilted = fit_tilt(options.tilt, set, held_out, predict, execution.part(0.97, 1));
+  TiltFit tilted = fit_blended_tilt(options.tilt, set, held_out, predict, execution.part(0.97, 1));
   fit.model.tilt = std::move(tilted.tilt);
   fit.model.summary.population = tilted.population;
   fit.model.summary.invariants = std::move(tilted.invariants);

@@ -287,6 +287,9 @@ Vector population_weights(const TiltOptions& options, const TrainingSet& set,
 }
 
 void Tilt::apply(const Rows& cells, Matrix& probabilities) const {
+  for (Index c = 0; c < blend.size(); ++c) {
+    probabilities.col(c) = (1 - blend.sum()) * probabilities.col(c).array() + blend[c];
+  }
   if (predicates.terms.empty()) return;
   const Index classes = probabilities.cols();
   RowMatrix logits = RowMatrix::Zero(cells.rows(), classes);
@@ -312,6 +315,9 @@ void Tilt::apply(const Rows& cells, Matrix& probabilities) const {
 
 void Tilt::validate(const std::vector<Column>& columns, Index classes) const {
   const Index count = std::ssize(predicates.terms);
+  require(
+      blend.size() == 0 || (blend.size() == classes && blend.minCoeff() >= 0 && blend.sum() < 1),
+      "its blend is not a share of each class");
   if (count == 0) return;
   predicates.validate(columns);
   require(multipliers.rows() == count && multipliers.cols() == classes && lowest.size() == count &&
