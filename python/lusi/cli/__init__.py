@@ -17,6 +17,7 @@ from lusi.cli.console import printable, to_json
 
 COMMANDS: dict[str, str] = {
     # name: what it does
+    "theory": "compute bounds, capacities, margins and regularised solutions",
 }
 
 _BAD_INPUT = 1

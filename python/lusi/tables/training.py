@@ -41,6 +41,7 @@ class Roles:
     groups: str | None = None
     ignore: Sequence[str] = ()
     keep: Sequence[str] = ()  # used even if they look like identifiers
+    keep_all: bool = False
     categorical: Sequence[str] = ()
     case_sensitive: bool = False
 
@@ -71,7 +72,8 @@ class Dataset:
         names = column_names(source)
         self._outcomes = _find_outcomes(source, names, roles, self._reader)
         self._fields = _feature_fields(source, names, roles, self._outcomes.positions())
-        self._kept = set(find_columns(roles.keep, names, "--keep"))
+        kept = find_columns(roles.keep, names, "--keep")
+        self._kept = set(range(len(names)) if roles.keep_all else kept)
         self.rows = 0
         self.unlabelled_rows = 0
         self._missing = np.zeros(len(self._fields), dtype=np.int64)
