@@ -63,11 +63,6 @@ Bound solve_tail(const LogTail& log_tail, const BoundQuery& query, double ceilin
   return bound;
 }
 
-void check_dimension(double vc_dimension) {
-  require(vc_dimension >= 0 && std::isfinite(vc_dimension),
-          "the VC dimension must be finite and not negative, not ", vc_dimension);
-}
-
 }  // namespace
 
 Inequality hoeffding(double log_functions, double ceiling) {
@@ -120,7 +115,7 @@ HoldoutBounds holdout_bounds(BoundQuery query, std::optional<std::int64_t> error
 }
 
 double growth_limit(double vc_dimension, double rows) {
-  check_dimension(vc_dimension);
+  require(vc_dimension >= 0, "the VC dimension must be at least 0, not ", vc_dimension);
   require(rows >= 0, "rows must not be negative, not ", rows);
   if (rows <= vc_dimension) return rows * std::numbers::ln2;
   return vc_dimension == 0 ? 0 : vc_dimension * (std::log(rows / vc_dimension) + 1);

@@ -170,6 +170,7 @@ Entropy estimate_entropy(const Family& family, const std::function<RowMatrix()>&
 // With alpha / pi = 1 + the sum of 2^i over the points i = 1, 2, ... that are labelled 0, the whole
 // part of alpha 2^-i / pi is odd exactly at those points, and its fraction is never 0.
 SineShattering shatter_with_sine(const Vector& labels) {
+  require_numbers(labels, "labels");
   require_two_classes(labels);
   require<LimitError>(std::ssize(labels) <= kMaxSinePoints, "sin(alpha x) shatters any number of",
                       " points, but a double holds alpha for at most ", kMaxSinePoints, ", not ",

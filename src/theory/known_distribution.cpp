@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "lusi/limits.h"
@@ -153,9 +154,11 @@ RiskDecomposition decompose_risk(const KnownDistribution& distribution,
   // of a rule is a weighted least-squares problem.
   const double reach = std::max(-distribution.low, distribution.high);
   const int highest = std::ranges::max(powers);
+  double scale = 0;  // of the target, from the first nodes
   const auto [nodes, weights] = expectation_rule(distribution, [&](const Vector& x) -> Vector {
-    const Eigen::ArrayXd share = x / reach;
-    return (means(distribution, x).array() + 1).square() + share + 1 + share.pow(2 * highest);
+    const Eigen::ArrayXd truth = means(distribution, x);
+    if (scale == 0) scale = std::max(truth.abs().maxCoeff(), std::numeric_limits<double>::min());
+    return (truth / scale + 1).square() + (x.array() / reach).pow(2 * highest);
   });
   const NestedLeastSquares best =
       fit_powers(nodes, means(distribution, nodes), weights.cwiseSqrt(), powers);

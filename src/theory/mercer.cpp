@@ -60,6 +60,7 @@ MercerExpansion::MercerExpansion(const Kernel& kernel, const Rows& sample,
   const Index rank = (values.array() > values[0] * rows * kEpsilon).count();
   eigenvalues_ = values.head(rank) / rows;
   eigenvectors_ = vectors.leftCols(rank);
+  for (auto vector : eigenvectors_.colwise()) vector *= std::copysign(1.0, vector[0]);
 }
 
 Matrix MercerExpansion::eigenfunctions(const Rows& x, Index terms,

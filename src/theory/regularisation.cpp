@@ -62,8 +62,8 @@ double gamma_by_discrepancy(const Regulariser& problem, double noise) {
 
 void check(const TikhonovOptions& options) {
   require(!(options.gamma && options.noise), "give gamma or noise, not both");
-  require(options.gamma.value_or(0) >= 0, "gamma must not be negative");
-  require(options.noise.value_or(0) >= 0, "noise must not be negative");
+  require(options.gamma.value_or(0) >= 0, "gamma must not be negative or NaN");
+  require(options.noise.value_or(0) >= 0, "noise must not be negative or NaN");
   require((options.path.array() > 0).all(), "the gammas of a path must be positive");
 }
 

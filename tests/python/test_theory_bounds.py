@@ -45,6 +45,7 @@ def test_vacuous_bounds_say_so():
     assert theory.growth_bound(100, rows=40).epsilon > math.sqrt(2 * math.log(2))
     likely = theory.classification_bound(10, rows=100, epsilon=0.1)
     assert likely.vacuous and likely.delta == 1 and likely.log_delta > 0
+    assert theory.growth_bound(math.inf, rows=10**9).vacuous
     assert theory.holdout_bound(20, rows=20).binomial.vacuous
 
 
@@ -111,7 +112,7 @@ def test_simulated_coverage_of_thresholds():
         (lambda: theory.growth_bound(3, epsilon=math.nan), "epsilon must be"),
         (lambda: theory.growth_bound(3, epsilon=1e-9), "limit"),
         (lambda: theory.growth_bound(3, row=9), "row"),
-        (lambda: theory.growth_bound(math.inf, rows=9), "VC dimension"),
+        (lambda: theory.growth_bound(math.nan, rows=9), "VC dimension"),
         (lambda: theory.guaranteed_risk(12, 3, 100), "empirical risk"),
         (lambda: theory.regression_bound(3, 0, rows=9), "ceiling"),
         (lambda: theory.hoeffding_bound(0, rows=9), "at least one function"),

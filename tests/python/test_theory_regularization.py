@@ -85,8 +85,8 @@ def test_spectrum_of_brownian_motion():
     frequencies = (np.arange(4) + 0.5) * np.pi
     assert expansion.eigenvalues[:4] == pytest.approx(frequencies**-2, rel=1e-4)
     new = np.array([[0.123], [0.77]])
-    assert np.abs(expansion.eigenfunctions(new, 4)) == pytest.approx(
-        np.abs(2**0.5 * np.sin(new * frequencies)), abs=1e-3
+    assert expansion.eigenfunctions(new, 4) == pytest.approx(
+        2**0.5 * np.sin(new * frequencies), abs=1e-3
     )
     assert expansion.rkhs_norm(x**2) ** 2 == pytest.approx(4 / 3, rel=0.01)  # ∫ f′²
 

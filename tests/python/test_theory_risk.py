@@ -42,6 +42,13 @@ def test_a_class_that_holds_the_target_has_no_approximation_error():
     assert split.approximation_error < 1e-20
 
 
+@pytest.mark.parametrize("unit", [1e-100, -2, 1e100])
+def test_a_target_with_a_jump_in_any_unit(unit):
+    split = theory.KnownDistribution(lambda x: unit * (x > 0.3), noise=0).decompose([0], rows=10)
+    assert split.best_coefficients / unit == pytest.approx([0.7], rel=1e-10)
+    assert split.best_risk / unit**2 == pytest.approx(0.21, rel=1e-10)
+
+
 def test_error_probability_of_a_classifier():
     labels = theory.KnownDistribution(lambda x: x, noise=None)
     for t in np.random.default_rng(0).random(100):

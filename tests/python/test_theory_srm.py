@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy.optimize import minimize
 from sklearn.linear_model import LinearRegression
-from sklearn.neighbors import KernelDensity
+from sklearn.neighbors import KernelDensity, KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.tree import DecisionTreeClassifier
@@ -120,6 +120,29 @@ def test_density_bound_holds_in_two_columns():
         assert -np.log(one.predict(fresh)).mean() <= one.guaranteed_risk
 
 
+def test_the_confidence_term_grows_with_the_class():
+    x = np.linspace(0, 1, 200)
+    found = srm(x, problem="density", support=(0, 1), ceiling=5)
+    assert (np.diff(column(found, "confidence")) > 0).all()
+
+
+def test_leave_one_out_needs_no_dimensions():
+    x, y = np.arange(12), np.arange(12) % 3 == 0
+    own = [KNeighborsClassifier(k) for k in (1, 5)]
+    found = srm(x**1.1, y, problem="classification", estimators=own, criterion="leave_one_out")
+    assert column(found, "leave_one_out") == pytest.approx([8 / 12, 4 / 12])
+    assert found.selected == 1 and found.best.vacuous
+    with pytest.raises(ValueError, match="one VC dimension for each"):
+        srm(x, y, problem="classification", estimators=own)
+
+
+def test_predictions_must_be_labels():
+    assert theory.empirical_risk("classification", [1, 1, 1, 1], [True, 0.0, 1, 1]) == 0.25
+    for y, predictions in (([0, 1], [0.2, 0.9]), (["a", "b"], [0, 1])):
+        with pytest.raises(ValueError, match="not a label"):
+            theory.empirical_risk("classification", y, predictions)
+
+
 def test_own_classifiers_and_densities():
     x = np.linspace(0, 1, 2000)
     trees = [DecisionTreeClassifier(max_leaf_nodes=k) for k in (2, 3, 9)]
@@ -147,6 +170,7 @@ def test_own_classifiers_and_densities():
         (None, {"problem": "density", "ceiling": 5, "support": (0, 1)}, "row 3 lies outside"),
         (None, {"problem": "density", "ceiling": 1, "support": (0, 9)}, "must be above"),
         ([1, 2, 9], {"problem": "classification"}, "two classes"),
+        (np.array(["a", 1, 1], object), {"problem": "classification"}, "mix"),
         (["a", None, "b"], {"problem": "classification"}, "row 2"),
         ([1, 2, 9], {"problem": "clustering"}, "density"),
         ([1, 2, 9], {"problem": "regression", "ceiling": 99, "complexity": 10**6}, "limit"),

@@ -18,7 +18,7 @@ class MercerExpansion {
   // Descending, without those that are zero to rounding.
   const Vector& eigenvalues() const { return eigenvalues_; }
 
-  // e_j(x_i) for the first `terms` eigenvalues.
+  // e_j(x_i) for the first `terms` eigenvalues. None is negative at the sample's first row.
   Matrix eigenfunctions(const Rows& x, Index terms, const Execution& execution = Execution()) const;
   // sqrt(lambda_j) e_j(x_i): the dot products of its rows are the kernel's values.
   Matrix feature_map(const Rows& x, Index terms, const Execution& execution = Execution()) const;

@@ -40,17 +40,32 @@ def as_vector(values: ArrayLike, name: str) -> Floats:
     return array[:, 0]
 
 
-def as_labels(y: ArrayLike) -> NDArray[Any]:
+def _as_labels(y: ArrayLike) -> NDArray[Any]:
     labels = np.asarray(y).reshape(-1)
     for row, label in enumerate(labels.tolist(), 1):
         if _is_missing(label):
-            raise ValueError(f"y has no label in row {row}")
+            raise ValueError(f"the label of row {row} is missing")
+    if len({isinstance(label, str) for label in labels.tolist()}) > 1:
+        raise ValueError("the labels mix text and numbers")
     return labels
+
+
+def shared_codes(y: ArrayLike, predictions: ArrayLike) -> list[NDArray[np.intp]]:
+    """Number the labels and the predicted labels alike."""
+    given, predicted = _as_labels(y), _as_labels(predictions)
+    known = set(given.tolist())
+    text = any(isinstance(label, str) for label in known)
+    for label in set(predicted.tolist()) - known:
+        # A class may be missing from y, but a score or another coding would only count as errors.
+        if isinstance(label, str) != text or (isinstance(label, float) and not label.is_integer()):
+            raise ValueError(f"the prediction {label!r} is not a label like those of y")
+    codes = np.unique(np.concatenate([given, predicted]), return_inverse=True)[1]
+    return np.split(codes, [len(given)])
 
 
 def two_classes(y: ArrayLike) -> tuple[NDArray[Any], Floats]:
     """The sorted classes, and each label as 0 or 1."""
-    classes, codes = np.unique(as_labels(y), return_inverse=True)
+    classes, codes = np.unique(_as_labels(y), return_inverse=True)
     if len(classes) > 2:
         raise ValueError(f"y must have two classes, but it has {len(classes)}")
     return classes, codes.astype(np.float64)

@@ -1,5 +1,6 @@
 """Empirical and structural risk minimisation."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lusi._text import format_table
-from lusi.theory._shared import Plotted, Result, as_labels, as_rows, as_vector, core, two_classes
+from lusi.theory._shared import Plotted, Result, as_rows, as_vector, core, shared_codes, two_classes
 
 Problem = Literal["classification", "regression", "density"]
 Criterion = Literal["guaranteed_risk", "leave_one_out"]
@@ -116,7 +117,8 @@ def structural_risk_minimization(
         The greatest k.
     estimators, vc_dimensions : sequences
         Your own structure: scikit-learn estimators, which are cloned, and for each the VC
-        dimension of its sets {loss > level}. Leave-one-out refits each once for every row.
+        dimension of its sets {loss > level}. Leave-one-out needs no dimensions, and refits each
+        estimator once for every row.
     delta : float
         All the guaranteed risks hold together with probability 1 - delta.
     ceiling, floor : float
@@ -127,6 +129,8 @@ def structural_risk_minimization(
     """
     options = {"problem": problem, "criterion": criterion, "delta": delta, "ceiling": ceiling}
     core.loss_ceiling(options)
+    if estimators is not None and vc_dimensions is None and criterion == "leave_one_out":
+        vc_dimensions = [math.inf] * len(estimators)
     if estimators is None and vc_dimensions is None:
         structure = _ready_structure(X, y, problem, complexity, ceiling, support)
     elif estimators is None or vc_dimensions is None or len(estimators) != len(vc_dimensions):
@@ -156,9 +160,7 @@ def _targets(problem: Problem, y: Any) -> Any:
 def _losses(problem: Problem, y: Any, predictions: Any) -> Any:
     targets = np.empty(0) if _targets(problem, y) is None else y
     if problem == "classification":
-        given = as_labels(y)
-        codes = np.unique(np.concatenate([given, as_labels(predictions)]), return_inverse=True)[1]
-        targets, predictions = np.split(codes, [len(given)])
+        targets, predictions = shared_codes(y, predictions)
     return core.summarise_losses(
         problem, as_vector(targets, "y"), as_vector(predictions, "predictions")
     )
