@@ -4,7 +4,7 @@ import os
 import threading
 
 from scipy.linalg import cython_blas, cython_lapack
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 _CAPSULES = cython_blas.__pyx_capi__ | cython_lapack.__pyx_capi__
 _LIBRARIES = ThreadpoolController().select(user_api="blas").lib_controllers
@@ -35,8 +35,7 @@ def limit_threads() -> None:
         _users += 1
         if _users == 1:
             _saved_threads[:] = [library.num_threads for library in _LIBRARIES]
-            for library in _LIBRARIES:
-                library.set_num_threads(1)
+            _set_threads([1] * len(_LIBRARIES))
 
 
 def restore_threads() -> None:
@@ -44,5 +43,12 @@ def restore_threads() -> None:
     with _lock:
         _users -= 1
         if _users == 0:
-            for library, count in zip(_LIBRARIES, _saved_threads, strict=True):
-                library.set_num_threads(count)
+            _set_threads(_saved_threads)
+
+
+def _set_threads(counts: list[int]) -> None:
+    # threadpoolctl ignores every thread but the first to set a count, and fits run on any.
+    OpenBLASController.clear_controlling_thread(force=True)
+    for library, count in zip(_LIBRARIES, counts, strict=True):
+        library.set_num_threads(count)
+    OpenBLASController.clear_controlling_thread()
