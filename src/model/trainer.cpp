@@ -40,10 +40,6 @@ bool is_singular(const Problem& problem, const Execution& execution) {
   return !tiled::cholesky(k, execution);
 }
 
-bool weighs_anything(const Weighting& weighting, const Execution& execution) {
-  return weighting.times(Vector::Ones(weighting.rows()), execution).sum() > 1e-280;
-}
-
 class Trainer {
  public:
   Trainer(const Dataset& data, const LusiOptions& options, const Execution& execution)

@@ -43,6 +43,11 @@ inline double reweighting_sigma(double f) {
   return variance > 1e-9 ? std::sqrt(variance) : 0;
 }
 
+// Whether W gives a constant any weight, without which the intercept is undetermined.
+inline bool weighs_anything(const Weighting& weighting, const Execution& execution) {
+  return weighting.times(Vector::Ones(weighting.rows()), execution).sum() > 1e-280;
+}
+
 class ExactSolver {
  public:
   // Borrows what the problem borrows, and the invariants' columns.

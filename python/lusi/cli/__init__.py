@@ -16,8 +16,8 @@ from typing import Any, NoReturn
 from lusi.cli.console import printable, to_json
 
 COMMANDS: dict[str, str] = {
-    # name: what it does
     "theory": "compute bounds, capacities, margins and regularised solutions",
+    "study": "fit classes of models to many samples and compare them",
 }
 
 _BAD_INPUT = 1
