@@ -1,8 +1,10 @@
 // From the user's predicates to terms, given the training rows.
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <iomanip>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "lusi/errors.h"
@@ -21,6 +23,19 @@ struct NamedFactor {
 };
 
 std::string figure(double value) { return text(std::setprecision(12), value); }
+
+// A cut with few digits that parts the ascending `values` just where `value`, one of them, does.
+double readable_cut(const std::vector<double>& values, double value) {
+  const auto next = std::ranges::upper_bound(values, value);
+  for (int digits = 4; digits < 12 && next != values.end(); ++digits) {
+    for (double cut : {value, std::midpoint(value, *next)}) {
+      const std::string rounded = text(std::setprecision(digits), cut);
+      std::from_chars(rounded.data(), rounded.data() + rounded.size(), cut);
+      if (value <= cut && cut < *next) return cut;
+    }
+  }
+  return value;
+}
 
 class Binder {
  public:
@@ -113,7 +128,9 @@ class Binder {
       if (bins == 0) bins = 4;
       double low = -kInfinity;
       for (int k = 1; k <= bins; ++k) {
-        const double high = k < bins ? numbers.quantile(static_cast<double>(k) / bins) : kInfinity;
+        const double high =
+            k < bins ? readable_cut(numbers.values, numbers.quantile(static_cast<double>(k) / bins))
+                     : kInfinity;
         if (high <= low || high == numbers.values.back()) continue;
         const std::string label =
             k == bins ? name + ">" + figure(low)
