@@ -1,12 +1,30 @@
 """SciPy's BLAS and LAPACK, lent to the extension, which runs them on its own threads."""
 
 import os
+import sys
 import threading
+from importlib import import_module
+from importlib.machinery import PathFinder
+from importlib.util import module_from_spec
+from typing import Any
 
-from scipy.linalg import cython_blas, cython_lapack
+import scipy
 from threadpoolctl import OpenBLASController, ThreadpoolController
 
-_CAPSULES = cython_blas.__pyx_capi__ | cython_lapack.__pyx_capi__
+
+def _capsules(name: str) -> Any:
+    """Load one module of scipy.linalg alone: the whole package takes longer than a small fit."""
+    full_name = f"scipy.linalg.{name}"
+    if "scipy.linalg" in sys.modules:
+        return import_module(full_name).__pyx_capi__
+    spec: Any = PathFinder.find_spec(full_name, [os.path.join(scipy.__path__[0], "linalg")])
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    sys.modules.pop(full_name, None)  # so that a later import binds it to its package
+    return module.__pyx_capi__
+
+
+_CAPSULES = _capsules("cython_blas") | _capsules("cython_lapack")
 _LIBRARIES = ThreadpoolController().select(user_api="blas").lib_controllers
 
 _lock = threading.Lock()
