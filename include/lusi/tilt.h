@@ -91,12 +91,18 @@ struct TiltFit {
   std::vector<InvariantFit> invariants;
 };
 
+// What rows outside the set add, by term of the resulting tilt (see streamed_tilt.h).
+struct Remainder {
+  Matrix sums;         // added to the target of the sum of weight * psi * p, for each class
+  Vector mass_ratios;  // the mass of all rows over that of the set
+};
+
 // `predict` gives the model's probabilities for cells in terms of the set's columns. `held_out`
 // has, for each row of the set, the probabilities of a fit that left it out, or NaN. Throws
 // InfeasibleError, naming a smallest set of them, if invariants contradict each other.
 TiltFit fit_tilt(const TiltOptions& options, const TrainingSet& set, const Matrix& held_out,
                  const std::function<Matrix(const Rows&)>& predict,
-                 const Execution& execution = Execution());
+                 const Execution& execution = Execution(), const Remainder& remainder = {});
 
 // The same, after blending as much of the base rate into the probabilities as serves the held-out
 // ones best: usually none, and at most a fifth. For a model that may be sure of its training rows.

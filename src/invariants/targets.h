@@ -13,7 +13,8 @@ struct Invariant {
   Index term = 0;
   SparseColumn psi;
   double delta = 0;
-  Vector rates;  // by class, NaN where not stated; empty if they are to be observed
+  Vector rates;      // by class, NaN where not stated; empty if they are to be observed
+  Vector remainder;  // by class, added to the target's sum; empty for none
 
   bool stated() const { return rates.size() > 0; }
 };

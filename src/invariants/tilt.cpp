@@ -68,7 +68,7 @@ struct Statement {
       const Index source = predicates.terms[j].source;
       const double delta = plain[source].delta.value_or(options.delta);
       require(delta >= 0 && std::isfinite(delta), "delta is ", delta, " but must be 0 or more");
-      invariants.push_back({j, std::move(columns[j]), delta, rates[source]});
+      invariants.push_back({j, std::move(columns[j]), delta, rates[source], {}});
     }
     for (const Index i : rows) labels.classes.push_back(static_cast<Index>(set.targets[i]));
     labels.weights = take_rows(set.weights, rows);
@@ -125,6 +125,7 @@ std::optional<Solution> impose(const Invariants& invariants, Targets targets,
       if (std::isnan(targets.means[j][c])) continue;
       MomentConstraint& constraint = constraints.emplace_back(MomentConstraint{
           {}, psi.values, mass * targets.means[j][c], mass * invariants[j]->delta});
+      if (invariants[j]->remainder.size() > 0) constraint.target += invariants[j]->remainder[c];
       for (const Index i : psi.rows) constraint.cells.push_back(i * classes + c);
       places.emplace_back(j, c);
     }
@@ -224,7 +225,8 @@ void TiltOptions::check(const TrainingSet& set) const {
 }
 
 TiltFit fit_tilt(const TiltOptions& options, const TrainingSet& set, const Matrix& held_out,
-                 const std::function<Matrix(const Rows&)>& predict, const Execution& execution) {
+                 const std::function<Matrix(const Rows&)>& predict, const Execution& execution,
+                 const Remainder& remainder) {
   options.check(set);
   if (options.invariants.empty()) return {};
   execution.report("imposing invariants", 0);
@@ -232,12 +234,17 @@ TiltFit fit_tilt(const TiltOptions& options, const TrainingSet& set, const Matri
   const bool reweighted =
       !options.reference && std::ranges::any_of(options.invariants, &Predicate::states_rates);
   if (reweighted) std::erase_if(rows, [&](Index i) { return std::isnan(held_out(i, 0)); });
-  const Statement statement(options, set, rows);
+  Statement statement(options, set, rows);
   const Audience audience = audience_of(options, set, statement, predict,
                                         reweighted ? take_rows(held_out, rows) : Matrix());
   Invariants invariants;
-  for (const Invariant& invariant : statement.invariants) {
-    if (!audience.psi[invariant.term].rows.empty()) invariants.push_back(&invariant);
+  for (Invariant& invariant : statement.invariants) {
+    if (audience.psi[invariant.term].rows.empty()) continue;
+    if (const Index j = std::ssize(invariants); j < remainder.sums.rows()) {
+      invariant.remainder = remainder.sums.row(j);
+      invariant.delta *= remainder.mass_ratios[j];
+    }
+    invariants.push_back(&invariant);
   }
   const auto attempt = [&](const Invariants& some) {
     return solve(some, statement.labels, audience, execution);
