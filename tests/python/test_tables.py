@@ -129,7 +129,7 @@ SPELLINGS = {
     "sep line": "sep=;\n" + text(separator=";"),
     "group names": "Person,Person,Person,Result\n" + text(),
     "units": with_line(2, "years,EUR,,"),
-    "empty rows": with_line(5, "\n   \n,,,") + ",,,\n\n",
+    "empty rows": with_line(5, "\n   ") + ",,,\n\n",
     "repeated header": with_line(20, ",".join(HEADER)),
     "totals": text() + "Total,123456.7,,\n",
     "closing separators": text().replace("\n", ",\n"),

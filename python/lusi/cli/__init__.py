@@ -11,11 +11,15 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NoReturn
 
 from lusi.cli.console import printable, to_json
 
 COMMANDS: dict[str, str] = {
+    "fit": "learn to predict one column of a table from the others",
+    "predict": "write a model's predictions for the rows of a table",
+    "evaluate": "score and audit a model on labelled rows",
     "theory": "compute bounds, capacities, margins and regularised solutions",
     "study": "fit classes of models to many samples and compare them",
 }
@@ -34,7 +38,8 @@ class _Parser(argparse.ArgumentParser):
     """Reports a wrong argument in one line, and takes ``--json`` at every level."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**{**options, "allow_abbrev": False})
+        layout = partial(argparse.HelpFormatter, max_help_position=32, width=100)
+        super().__init__(**{"formatter_class": layout, **options, "allow_abbrev": False})
         self.add_argument(
             "--json", action="store_true", default=argparse.SUPPRESS, help="print one JSON object"
         )

@@ -70,7 +70,7 @@ def progress_bar() -> Iterator[Progress]:
 
 @contextmanager
 def _bar() -> Iterator[Progress]:
-    from rich import console, progress  # noqa: PLC0415 - takes longer to import than a small fit
+    from rich import console, progress  # takes longer to import than a small fit
 
     with progress.Progress(
         progress.TextColumn("{task.description}", markup=False),

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from lusi.tables import missing
-from lusi.tables.arrays import Floats, as_text, to_floats
+from lusi.tables.arrays import Floats, Integers, as_text, to_floats
 from lusi.tables.source import ReadOptions, tidy
 
 _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]0{1,2}|\.0{4,})?")
@@ -48,7 +48,14 @@ class Levels(NamedTuple):
 
     names: tuple[str, ...]
     of_spelling: Floats  # the level of each spelling
+    spelling_rows: Integers
     merged: list[list[str]]  # spellings taken as one, the name first
+
+    @property
+    def rows(self) -> Floats:
+        """How many rows have each level."""
+        levels = self.of_spelling.astype(np.intp)
+        return np.bincount(levels, self.spelling_rows, len(self.names)).astype(np.float64)
 
     def recode(self, codes: Floats) -> Floats:
         """From the codes of spellings to those of levels. NaN stays."""
@@ -89,7 +96,8 @@ class Spellings:
         position = {name: i for i, name in enumerate(in_order(g[0] for g in groups.values()))}
         level = {text: position[group[0]] for group in groups.values() for text in group}
         of_spelling = np.array([level[text] for text in self._codes], dtype=float)
-        return Levels(tuple(position), of_spelling, [g for g in groups.values() if len(g) > 1])
+        merged = [group for group in groups.values() if len(group) > 1]
+        return Levels(tuple(position), of_spelling, self.counts, merged)
 
     def levels_among(self, known: Sequence[str], keep_case: bool) -> Levels:
         """Match the spellings to a model's levels. Values that it lacks follow its own."""
@@ -108,7 +116,7 @@ class Spellings:
             if level == len(names):
                 names.append(text)
             of_spelling.append(level)
-        return Levels(tuple(names), np.array(of_spelling, dtype=float), [])
+        return Levels(tuple(names), np.array(of_spelling, dtype=float), self.counts, [])
 
     def _code(self, text: str) -> float:
         text = unicodedata.normalize("NFC", text.replace("\0", "").strip())

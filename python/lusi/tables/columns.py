@@ -111,7 +111,11 @@ class ColumnReader:
             array = as_text(array)
         return self._accept(column, cells, self.numbers.parse(array, column.unit))
 
-    def infer(self, column: Field, cells: Cells, *, keep: bool) -> Floats:
+    def values(self, column: Field, cells: Cells, *, keep: bool) -> Floats:
+        """The same for a column whose kind may still have to be decided."""
+        return self.read(column, cells) if column.kind else self._infer(column, cells, keep=keep)
+
+    def _infer(self, column: Field, cells: Cells, *, keep: bool) -> Floats:
         """Decide a column's kind, or why it is left out unless ``keep``, and return its values."""
         array = cells.columns[column.position]
         is_timestamp = pa.types.is_timestamp(array.type)

@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from lusi.tables.arrays import to_mask
 from lusi.tables.header import SAMPLE_ROWS, find_layout, usual_width
 from lusi.tables.source import Cells, Hints, ReadOptions, Source, TableError, counted
 
@@ -99,8 +100,24 @@ def read_blocks(
         if columns is None:
             yield _parse_irregular(block, first, dialect, names)
         else:
-            yield Cells(columns, np.arange(first, first + lines))
+            cells = Cells(columns, np.arange(first, first + lines))
+            yield cells if len(names) == 1 else _without_blank_lines(cells, block, dialect)
         start, first = "", first + lines
+
+
+def _is_blank(line: str, dialect: Dialect) -> bool:
+    """A line of bare separators is not: it is a row in which every cell is missing."""
+    has_cells = dialect.separator != _SPACES and dialect.separator in line
+    return not has_cells and not line.strip(" \t\n\0\x1a")
+
+
+def _without_blank_lines(cells: Cells, block: str, dialect: Dialect) -> Cells:
+    if not all(column.null_count for column in cells.columns):
+        return cells
+    suspects = np.flatnonzero(to_mask(cells.columns[0].is_null()))
+    lines, keep = block.split("\n"), np.ones(len(cells.lines), dtype=bool)
+    keep[suspects] = [not _is_blank(lines[i], dialect) for i in suspects]
+    return cells.where(keep)
 
 
 def _rest_of_cell(block: str, text: TextIO, dialect: Dialect) -> list[str]:
@@ -207,6 +224,8 @@ def _parse_irregular(block: str, first: int, dialect: Dialect, names: Sequence[s
         if is_comment and (len(row) != width or "%" in dialect.comments):
             continue
         if len(row) != width:
+            if width > 1 and _is_blank(texts[line - first], dialect):
+                continue
             if any(map(str.strip, row[width:] if len(row) >= named else row)):
                 separator = "spaces" if dialect.separator == _SPACES else repr(dialect.separator)
                 raise TableError(

@@ -19,7 +19,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from lusi.tables.arff import is_arff, open_arff
-from lusi.tables.arrays import Mask, is_text, to_mask
+from lusi.tables.arrays import Mask, to_mask
 from lusi.tables.delimited import open_delimited
 from lusi.tables.libsvm import is_libsvm, open_libsvm
 from lusi.tables.source import Cells, Hints, ReadOptions, Source, TableError, counted, tidy
@@ -54,7 +54,8 @@ def open_table(
             else:
                 source = _open_text(_decode(file, options.encoding, stack), options, hints)
                 source.blocks = _with_progress(source.blocks, raw, progress)
-            yield replace(source, blocks=_data_rows(source))
+            is_typed = start == _PARQUET or source.sparse  # a program wrote it: every row is data
+            yield source if is_typed else replace(source, blocks=_data_rows(source))
         except UnicodeError:
             guess = "utf-16" if start.startswith(_UTF16) else "cp1252"
             raise TableError(
@@ -122,28 +123,29 @@ def _with_progress(
 
 
 def _data_rows(source: Source) -> Iterator[Cells]:
-    """The blocks without empty rows, repeats of the header and a closing row of totals."""
-    empty = headers = 0
+    """The blocks without repeats of the header, and without totals and empty rows at the end."""
+    headers = 0
+    waiting: list[Cells] = []  # empty rows, which are data if a filled one follows
     following = next(source.blocks, None)
     while (cells := following) is not None:
         following = next(source.blocks, None)
-        if cells.columns and len(cells.lines) and all(map(is_text, cells.columns)):
-            is_empty, is_header = _empty_rows(cells), _repeated_headers(cells, source)
-            filled = np.flatnonzero(~is_empty)
-            end = len(is_empty) if following else filled[-1] + 1 if len(filled) else 0
-            if len(cells.columns) == 1:
-                is_empty[:end] = False  # a missing value, when there is only one column
-            keep = ~(is_empty | is_header)
-            if not following and end > 2 and _is_total(cells, int(end) - 1):
-                keep[end - 1] = False
-                source.notes.append(f"skipped the totals on {source.place} {cells.lines[end - 1]}")
-            empty += int(is_empty[:end].sum())
-            headers += int(is_header.sum())
-            cells = cells.where(keep)
-        if len(cells.lines):
-            yield cells
-    if empty:
-        source.notes.append(f"skipped {counted(empty, 'empty row')} inside the table")
+        is_header = _repeated_headers(cells, source)
+        headers += int(is_header.sum())
+        cells = cells.where(~is_header)
+        filled = np.flatnonzero(~_empty_rows(cells))
+        if not following and len(filled) > 2 and _is_total(cells, int(filled[-1])):
+            source.notes.append(f"skipped the totals on {source.place} {cells.lines[filled[-1]]}")
+            cells, filled = cells.slice(0, filled[-2] + 1), filled[:-1]
+        end = filled[-1] + 1 if len(filled) else 0
+        if end:
+            yield from waiting
+            yield cells.slice(0, end)
+            waiting = []
+        if end < len(cells.lines):
+            waiting.append(cells.slice(end, len(cells.lines)))
+    if waiting:
+        empty = sum(len(cells.lines) for cells in waiting)
+        source.notes.append(f"skipped {counted(empty, 'empty row')} below the table")
     if headers:
         source.notes.append(f"skipped {counted(headers, 'repeat')} of the header")
 

@@ -14,6 +14,7 @@ Row = Sequence[str]
 
 SAMPLE_ROWS = 200
 _COLUMNS_JUDGED = 40  # at each end of a wide table
+_DASHES = re.compile(r"[-+=:\u2013\u2014 ]*")
 _QUANTITY = re.compile(r"[-+\u2212($\u20ac\u00a3]*[.,]?\d[-+\d.,:/ \u00a0eETZ%)]*")
 
 
@@ -53,7 +54,7 @@ def find_layout(sample: Sequence[Row], header: bool | None, hints: Hints) -> Lay
 
     if header:
         names = _names(rows[top], rows[top + 1 :])
-        units = judge.is_words(top + 1)
+        units = judge.is_words(top + 1) or (width > 1 and _are_dashes(rows[top + 1 : top + 2]))
         start = indices[top + units] + 1
         notes = (
             [f"skipped the units below the header: {listing(filter(None, rows[top + 1]), 3)}"]
@@ -71,6 +72,11 @@ def find_layout(sample: Sequence[Row], header: bool | None, hints: Hints) -> Lay
         titles = (next(filter(None, row)) for row in rows[:top])
         notes.append(f"skipped the text above the table: {listing(titles, 2)}")
     return Layout(names, start, notes)
+
+
+def _are_dashes(rows: Sequence[Row]) -> bool:
+    """As in the rule below a header, or in units of columns that have none."""
+    return any(all(_DASHES.fullmatch(cell) for cell in row) for row in rows)
 
 
 def _variety(row: Row) -> int:

@@ -67,6 +67,15 @@ class Outcomes:
             values.append(np.where(np.isnan(codes), 2 * cells.lines + 1, 2 * codes))
         return cells, np.array(values), int((~labelled).sum())
 
+    def require_rows(self, labelled: int, unlabelled: int) -> None:
+        """Refuse a table that gave nothing to work on."""
+        if not labelled:
+            raise TableError(
+                f"no row has a value in the target {self.target.name!r}"
+                if unlabelled
+                else "the table has no rows"
+            )
+
     def split(self, values: Floats) -> tuple[Floats, Floats | None, Integers | None]:
         """Targets (for labels, the codes of their spellings), weights and groups."""
         weights = values[1] if self._weights else None

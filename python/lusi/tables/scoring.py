@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from lusi._data import Column, Table
+from lusi.tables.arrays import Floats
 from lusi.tables.categories import Spellings
 from lusi.tables.columns import ColumnReader, Field, Kind, column_names
 from lusi.tables.formats import open_table
@@ -24,7 +25,9 @@ from lusi.tables.source import (
     name_key,
 )
 
+_NEW_LEVEL = "(new)"
 _LEVELS_AS_HINTS = 50
+_ROWS_TO_MISS_A_COLUMN = 10
 _NEW_LEVELS_NAMED = 1000
 
 
@@ -37,9 +40,11 @@ class ModelInput:
         self._source = source
         self._options = options
         self._columns = tuple(columns)
-        self._schema = schema
+        self.schema = schema
         self._new_levels: dict[str, dict[str, None]] = defaultdict(dict)
         self.new_category_cells: Counter[str] = Counter()
+        self._unfilled = np.array([column.levels != () for column in columns])
+        self._rows_read = 0
         self.blocks = source.blocks
         self.reader = ColumnReader(source, options, schema.decimal_comma)
         self.names = self._name_columns()
@@ -83,14 +88,47 @@ class ModelInput:
                 self._options
             )  # afresh, so that memory does not grow with the file
             codes = spellings.encode(cells.columns[field.position])
-            levels = spellings.levels_among(known, self._schema.case_sensitive)
+            levels = spellings.levels_among(known, self.schema.case_sensitive)
             values[j] = levels.recode(codes)
             if new := levels.names[len(known) :]:
                 columns[j] = Column(field.name, levels.names)
                 self.new_category_cells[field.name] += int((values[j] >= len(known)).sum())
                 if len(self._new_levels[field.name]) < _NEW_LEVELS_NAMED:
                     self._new_levels[field.name].update(dict.fromkeys(new))
+        self._rows_read += len(cells.lines)
+        self._unfilled &= np.isnan(values).all(axis=1)
         return Table(tuple(columns), np.ascontiguousarray(values.T))
+
+    def pool_new_levels(self, table: Table) -> Floats:
+        """A block's values in terms of ``pooled_columns``, which are the same for all blocks."""
+        last = [np.inf if levels is None else len(levels) for _, levels in self._columns]
+        return np.minimum(table.values, last) if self.new_category_cells else table.values
+
+    def pooled_columns(self) -> list[Column]:
+        """The model's columns, with one level for all the categories that it has not seen."""
+        return [
+            Column(
+                name,
+                (*levels, _NEW_LEVEL) if levels and name in self.new_category_cells else levels,
+            )
+            for name, levels in self._columns
+        ]
+
+    def whole(self) -> Table:
+        """All rows as one table."""
+        parts = [self.pool_new_levels(self.table(cells)) for cells in self.blocks]
+        if not parts:
+            raise TableError("the table has no rows")
+        return Table(self.pooled_columns(), np.concatenate(parts))
+
+    def positions(self) -> set[int]:
+        """Where the model's columns are in the file."""
+        return {field.position for field in self._fields.values()}
+
+    def find(self, name: str | None) -> str | None:
+        """What this file calls a column of the training file, if it has it."""
+        positions = _match([name], self.names, self.schema.file_columns) if name else {}
+        return next((self.names[j] for j in positions.values()), None)
 
     def notes(self) -> list[str]:
         """What the user should know of the blocks read so far."""
@@ -99,10 +137,13 @@ class ModelInput:
             f"that the model has not seen: {listing(self._new_levels[name], 3)}"
             for name, count in self.new_category_cells.items()
         ]
+        if self._rows_read >= _ROWS_TO_MISS_A_COLUMN and self._unfilled.any():
+            unfilled = (self._columns[j].name for j in np.flatnonzero(self._unfilled))
+            new.append(f"no row has a value in {listing(unfilled)}, which the model uses")
         return [*self._source.notes, *self.reader.notes(), *new]
 
     def _field(self, column: Column, position: int) -> Field:
-        name, schema = column.name, self._schema
+        name, schema = column.name, self.schema
         if column.levels is not None:
             return Field(name, position, Kind.CATEGORY)
         kind = Kind.DATE if name in schema.dates else Kind.NUMBER
@@ -110,7 +151,7 @@ class ModelInput:
 
     def _name_columns(self) -> list[str]:
         """Where either file has no header, the columns go by position."""
-        source, schema = self._source, self._schema
+        source, schema = self._source, self.schema
         names = column_names(source)
         features = [column.name for column in self._columns]
         from_array = not schema.file_columns and features == [f"x{j}" for j in range(len(features))]

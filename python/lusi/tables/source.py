@@ -53,6 +53,12 @@ class Cells(NamedTuple):
         columns = [flat.slice(j * len(rows), len(rows)) for j in range(width)]
         return cls(columns, np.array(lines, dtype=np.int64))
 
+    def slice(self, start: int, end: int) -> "Cells":
+        """The rows from ``start`` up to ``end``."""
+        if end - start == len(self.lines):
+            return self
+        return Cells([column[start:end] for column in self.columns], self.lines[start:end])
+
     def where(self, keep: Mask) -> "Cells":
         """The rows for which ``keep`` is true."""
         if keep.all():

@@ -55,6 +55,21 @@ class Block(NamedTuple):
     groups: Integers | None
     lines: Integers  # where each row is in the file
 
+    def take(self, rows: Integers) -> "Block":
+        """The rows at these positions."""
+        parts: list[Any] = [None if part is None else part[rows] for part in self[1:]]
+        return Block(self.table.take(rows), *parts)
+
+    @staticmethod
+    def join(blocks: Sequence["Block"]) -> "Block":
+        """The rows of all, which have the same columns."""
+        tables, *others = zip(*blocks, strict=True)
+        joined: list[Any] = [
+            None if parts[0] is None else np.concatenate(parts) for parts in others
+        ]
+        values = np.concatenate([table.values for table in tables])
+        return Block(Table(tables[0].columns, values), *joined)
+
 
 class Dataset:
     """A file's labelled rows, parsed once and kept as numbers: in memory, or on disk when large.
@@ -79,12 +94,7 @@ class Dataset:
         self._missing = np.zeros(len(self._fields), dtype=np.int64)
         for cells in source.blocks:
             self._add(cells)
-        if self.rows == 0:
-            raise TableError(
-                f"no row has a value in the target {self._outcomes.target.name!r}"
-                if self.unlabelled_rows
-                else "the table has no rows"
-            )
+        self._outcomes.require_rows(self.rows, self.unlabelled_rows)
 
         for column, count in zip(self._fields, self._missing, strict=True):
             if count == self.rows and not column.left_out:
@@ -114,6 +124,9 @@ class Dataset:
         spellings = self._outcomes.target.spellings
         self._labels = None if spellings is None else spellings.levels(roles.case_sensitive)
         self.classes = self._labels.names if self._labels else None
+        self.class_rows: dict[str, int] = {}
+        if labels := self._labels:
+            self.class_rows = dict(zip(labels.names, map(int, labels.rows), strict=True))
         self.place = source.place
         self.schema = Schema(
             *self._outcomes.names(),
@@ -153,13 +166,11 @@ class Dataset:
 
     def whole(self) -> Block:
         """All rows as one block."""
-        tables, *others = zip(*self.blocks(), strict=True)
-        joined: list[Any] = [
-            None if parts[0] is None else np.concatenate(parts) for parts in others
-        ]
-        return Block(
-            Table(self.columns, np.concatenate([table.values for table in tables])), *joined
-        )
+        return Block.join(list(self.blocks()))
+
+    def level_rows(self, column: int) -> Floats:
+        """How many rows have each level of a categorical column."""
+        return self._levels[column].rows
 
     def _add(self, cells: Cells) -> None:
         self._reader.numbers.survey(
@@ -172,12 +183,8 @@ class Dataset:
         values = np.full((len(self._fields), len(cells.lines)), np.nan)
         try:
             for j, column in enumerate(self._fields):
-                if column.left_out:
-                    continue
-                if column.kind:
-                    values[j] = self._reader.read(column, cells)
-                else:
-                    values[j] = self._reader.infer(
+                if not column.left_out:
+                    values[j] = self._reader.values(
                         column, cells, keep=column.position in self._kept
                     )
         except StrayCellError as error:

@@ -5,7 +5,16 @@ from typing import BinaryIO
 from python_calamine import CalamineError, CalamineWorkbook
 
 from lusi.tables.header import SAMPLE_ROWS, find_layout
-from lusi.tables.source import Cells, Hints, ReadOptions, Source, TableError, listing, name_key
+from lusi.tables.source import (
+    Cells,
+    Hints,
+    ReadOptions,
+    Source,
+    TableError,
+    counted,
+    listing,
+    name_key,
+)
 
 
 def open_workbook(file: BinaryIO, options: ReadOptions, hints: Hints) -> Source:
@@ -23,10 +32,13 @@ def open_workbook(file: BinaryIO, options: ReadOptions, hints: Hints) -> Source:
     rows = [list(map(_text, row)) for row in sheet.to_python()[skip:]]
     layout = find_layout(rows[:SAMPLE_ROWS], options.header, hints)
     first = above + skip + 1
+    filled = [i for i in range(layout.start, len(rows)) if any(map(str.strip, rows[i]))]
     cells = Cells.from_rows(
-        rows[layout.start :], range(first + layout.start, first + len(rows)), len(layout.names)
+        [rows[i] for i in filled], [first + i for i in filled], len(layout.names)
     )
     notes = [f"read the sheet {name!r}"] if len(book.sheet_names) > 1 and not options.sheet else []
+    if filled and (empty := filled[-1] + 1 - layout.start - len(filled)):
+        notes.append(f"skipped {counted(empty, 'empty row')} inside the table")
     return Source(layout.names, iter([cells]), notes + layout.notes, place="row")
 
 
