@@ -48,13 +48,15 @@ def measure(name: str, table: Table, rows: int | None, seed: int, cores: int) ->
     else:
         x, query = coded(x, query)
         model = PEERS[name](cores, x.shape[1])
+    seen, labels = np.unique(table.y[train], return_inverse=True)  # a rare class may be absent
+    p = np.zeros((len(test), table.classes))
     with threadpool_limits(cores):
         start = time.perf_counter()
-        model.fit(x, table.y[train])
+        model.fit(x, labels)
         seconds = time.perf_counter() - start
-        p = model.predict_proba(query)
+        p[:, seen] = model.predict_proba(query)
     truth = np.eye(table.classes)[table.y[test]]
-    base_rate = np.bincount(table.y[train]) / len(train)
+    base_rate = np.bincount(table.y[train], minlength=table.classes) / len(train)
     return {
         "brier": float(np.sum((p - truth) ** 2) / np.sum((base_rate - truth) ** 2)),
         "log_loss": float(-np.mean(np.log(np.maximum(p[truth == 1], SMALLEST_PROBABILITY)))),

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import train_test_split
 
 TEST_ROWS = 2000
 
@@ -56,19 +57,13 @@ def generated(rows: int = 800 + TEST_ROWS, columns: int = 30) -> list[Table]:
 
 
 def split(table: Table, rows: int | None, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """A stratified training sample of min(rows, 75%) with every class in it, and the test rows.
+    """A stratified training sample of min(rows, 75%), and the test rows.
 
     The test is all other rows if `rows` is None, and otherwise at most TEST_ROWS of them.
     """
-    rng = np.random.default_rng(seed)
     total = len(table.y)
-    order = rng.permutation(total)
-    position = np.empty(total)  # of each row within its class, from 0 to 1
-    for label in range(table.classes):
-        members = order[table.y[order] == label]
-        position[members] = (np.arange(len(members)) + 0.5) / len(members)
-        position[members[0]] = 0
-    order = order[np.argsort(position[order], kind="stable")]
     size = min(rows or total, total * 3 // 4)
-    train, test = rng.permutation(order[:size]), rng.permutation(order[size:])
+    train, test = train_test_split(
+        np.arange(total), train_size=size, stratify=table.y, random_state=seed
+    )
     return train, test[:TEST_ROWS] if rows else test
