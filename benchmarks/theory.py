@@ -55,12 +55,19 @@ def overlap(n):
     return [partial(theory.maximal_margin, generator.normal(size=(n, 30)), np.arange(n) % 2)]
 
 
-def blur(n):
-    t = np.linspace(0, 1, n)
-    A = np.exp(-((t[:, None] - t) ** 2) / 0.002) / n
-    g = A @ np.sin(3 * t) + 1e-3 * generator.normal(size=n)
-    peer = RidgeCV(np.geomspace(1e-10, 1, 100), fit_intercept=False)
-    return [partial(theory.tikhonov, A, g), partial(peer.fit, A, g)]
+def integral_equation(kernel):
+    def make(n):
+        t = np.linspace(0, 1, n)
+        A = kernel(t[:, None] - t) / n
+        g = A @ np.sin(3 * t) + 1e-3 * generator.normal(size=n)
+        peer = RidgeCV(np.geomspace(1e-10, 1, 100), fit_intercept=False)
+        return [partial(theory.tikhonov, A, g), partial(peer.fit, A, g)]
+
+    return make
+
+
+blur = integral_equation(lambda gap: np.exp(-(gap**2) / 0.002))
+running_sum = integral_equation(lambda gap: gap >= 0)
 
 
 def derivative(n):
@@ -97,10 +104,11 @@ CASES = [
     ("The same, not separable", 1000, overlap),
     ("MISE, 1,000 training sets", 100, one(CUBIC.decompose, [1])),
     ("MISE of a tree of depth 4, 20 sets", 100, one(CUBIC.mise, TREE, repetitions=20)),
-    ("Tikhonov, square, 100 γ (peer: `RidgeCV`)", 200, blur),
+    ("Tikhonov, 100 γ: Gaussian blur (peer: `RidgeCV`)", 200, blur),
+    ("The same: running sum, of full rank", 200, running_sum),
     ("Derivative (peer: `make_smoothing_spline`)", 200, derivative),
     ("Mercer, 3 features (peer: `KernelPCA`)", 300, spectrum(3)),
-    ("Mercer, 20 features (peer: `KernelPCA`)", 300, spectrum(20)),
+    ("The same: 20 features, of full rank", 300, spectrum(20)),
 ]
 
 

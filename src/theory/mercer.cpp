@@ -1,12 +1,12 @@
 #include "lusi/theory/mercer.h"
 
 #include <cmath>
-#include <limits>
 #include <optional>
 #include <utility>
 
 #include "linalg/blas.h"
 #include "theory/checks.h"
+#include "theory/low_rank_svd.h"
 
 namespace lusi::theory {
 namespace {
@@ -14,24 +14,6 @@ namespace {
 void require_domain(const Kernel& kernel, const Rows& x) {
   require(kernel.kind != KernelKind::ink || x.minCoeff() >= 0,
           "the ink kernel needs values that are not negative");
-}
-
-constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
-
-// L with L L' = gram to rounding, by pivoted Cholesky, if it needs few columns.
-std::optional<Matrix> thin_factor(const Matrix& gram, const Execution& execution) {
-  Vector left = gram.diagonal();
-  const double rounding = 64 * kEpsilon * left.maxCoeff();
-  Matrix factor(gram.rows(), gram.rows() / 5);
-  for (Index k = 0; k < factor.cols(); ++k) {
-    execution.check();
-    Index pivot = 0;
-    if (left.maxCoeff(&pivot) <= rounding) return factor.leftCols(k);
-    const Vector overlap = factor.row(pivot).head(k);
-    factor.col(k) = (gram.col(pivot) - factor.leftCols(k) * overlap) / std::sqrt(left[pivot]);
-    left -= factor.col(k).cwiseAbs2();
-  }
-  return std::nullopt;
 }
 
 }  // namespace
@@ -48,16 +30,14 @@ MercerExpansion::MercerExpansion(const Kernel& kernel, const Rows& sample,
   Matrix vectors = gram_matrix(kernel, sample, execution);
   require(vectors.diagonal().maxCoeff() > 0, "the kernel is zero on these rows");
   Vector values;
-  // A smooth kernel in few features has a low rank, however many rows there are.
-  if (std::optional<Matrix> factor = thin_factor(vectors, execution)) {
-    blas::Svd svd = blas::svd(std::move(*factor));
-    values = svd.values.cwiseAbs2();
-    vectors = std::move(svd.u);
+  if (std::optional<blas::Svd> svd = low_rank_svd(vectors, execution)) {
+    values = std::move(svd->values);
+    vectors = std::move(svd->u);
   } else {
     values = blas::syevd(vectors).reverse();
     vectors.rowwise().reverseInPlace();
   }
-  const Index rank = (values.array() > values[0] * rows * kEpsilon).count();
+  const Index rank = numerical_rank(values, sample.rows());
   eigenvalues_ = values.head(rank) / rows;
   eigenvectors_ = vectors.leftCols(rank);
   for (auto vector : eigenvectors_.colwise()) vector *= std::copysign(1.0, vector[0]);

@@ -3,11 +3,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+#include <optional>
+#include <utility>
 
 #include "linalg/blas.h"
 #include "lusi/limits.h"
 #include "theory/checks.h"
+#include "theory/low_rank_svd.h"
 #include "theory/regularisation.h"
 
 namespace lusi::theory {
@@ -23,14 +25,14 @@ Tikhonov tikhonov(const Rows& a, const Vector& g, const TikhonovOptions& options
   require_numbers(a, "A");
   require(g.size() == a.rows(), "A has ", a.rows(), " rows, but g has ", g.size());
   require_numbers(g, "g");
-
-  const blas::Svd svd = blas::svd(a);
-  const double largest = svd.values[0];
+  const double largest = a.cwiseAbs().maxCoeff();
   require(largest > 1e-120 && largest < 1e120 && std::isfinite(g.squaredNorm()),
           "the problem is zero, or too large or small to square; rescale it");
-  const double rounding =
-      largest * static_cast<double>(longer) * std::numeric_limits<double>::epsilon();
-  const Index rank = (svd.values.array() > rounding).count();
+
+  Matrix matrix = a;
+  std::optional<blas::Svd> leading = low_rank_svd(matrix, execution);
+  const blas::Svd svd = leading ? std::move(*leading) : blas::svd(std::move(matrix));
+  const Index rank = numerical_rank(svd.values, longer);
   const Eigen::ArrayXd squares = svd.values.head(rank).array().square();
   const Eigen::ArrayXd along = svd.u.leftCols(rank).transpose() * g;
   const auto spare = static_cast<double>(a.rows() - rank);
@@ -49,7 +51,7 @@ Tikhonov tikhonov(const Rows& a, const Vector& g, const TikhonovOptions& options
   const double least = squares.minCoeff() * (spare > 0 && rank == shorter ? 1e-12 : 1e-5);
   Tikhonov result = regularise({a.rows(), a.cols(), least, squares.maxCoeff() * 1e3, fit, solve},
                                options, execution);
-  result.singular_values = svd.values;
+  result.singular_values = svd.values.head(rank);
   return result;
 }
 

@@ -31,6 +31,22 @@ def test_path_and_choices_against_the_normal_equations(shape):
     assert not theory.tikhonov(A, g, noise=1e3).solution.any()
 
 
+@pytest.mark.parametrize(
+    ("shape", "width"), [((900, 520), 0.1), ((520, 900), 0.1), ((520, 520), 1e-4)]
+)
+def test_large_blurs_against_the_whole_decomposition(shape, width):
+    s, t = (np.linspace(0, 1, n) for n in shape)
+    A = np.exp(-((s[:, None] - t) ** 2) / width)
+    g = A @ np.sin(3 * t) + 1e-3 * np.random.default_rng(0).normal(size=len(s))
+    found = theory.tikhonov(A, g)
+    u, values, vt = np.linalg.svd(A, full_matrices=False)
+    above = values[values > values[0] * max(shape) * 2**-52]
+    assert found.singular_values == pytest.approx(above, abs=1e-14 * values[0])
+    z = values / (values**2 + found.gamma) * (g @ u) @ vt
+    assert found.solution == pytest.approx(z, abs=1e-9)
+    assert found.residual_norm == pytest.approx(np.linalg.norm(A @ z - g))
+
+
 def test_gcv_is_not_taken_in_by_a_chance_minimum():
     generator = np.random.default_rng(0)
     plain, ours = [], []
@@ -93,14 +109,14 @@ def test_spectrum_of_brownian_motion():
 
 @pytest.mark.parametrize("features", [1, 2, 10])
 def test_spectra_of_low_and_full_rank(features):
-    X = np.random.default_rng(0).random((400, features))
+    X = np.random.default_rng(0).random((600, features))
     expansion = theory.mercer(X)
-    expected = np.linalg.eigvalsh(rbf_kernel(X, gamma=0.5) / 400)[::-1]
+    expected = np.linalg.eigvalsh(rbf_kernel(X, gamma=0.5) / 600)[::-1]
     assert expansion.eigenvalues == pytest.approx(
-        expected[expected > 400 * 2**-52 * expected[0]], abs=1e-14
+        expected[expected > 600 * 2**-52 * expected[0]], abs=1e-14
     )
     leading = expansion.eigenfunctions(X, 5)
-    assert leading.T @ leading / 400 == pytest.approx(np.eye(5), abs=1e-9)
+    assert leading.T @ leading / 600 == pytest.approx(np.eye(5), abs=1e-9)
 
 
 def test_feature_map_and_norms():

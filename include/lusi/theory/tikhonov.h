@@ -29,7 +29,7 @@ struct Tikhonov {
   Vector solution;
   double residual_norm = 0;
   double degrees_of_freedom = 0;  // the trace of the map from g to A z
-  Vector singular_values;         // empty for a derivative
+  Vector singular_values;         // those above rounding; none for a derivative
 
   Vector gammas;        // the path, along which follow:
   RowMatrix solutions;  // one row for each gamma
