@@ -20,6 +20,9 @@ struct Dataset {
   std::vector<std::int64_t> groups;
 
   Dataset take(const Indices& rows) const;
+
+  // The rows of positive weight. Throws InputError for a bad length, weight or target.
+  Indices rows_in_use() const;
 };
 
 // A Dataset after every check, without its rows of zero weight. Levels are sorted and all in use,

@@ -34,8 +34,10 @@ inline std::vector<std::string> names(Selection) { return {"none", "threshold", 
 enum class JitterMode { always, singular };
 inline std::vector<std::string> names(JitterMode) { return {"always", "singular"}; }
 
-enum class BackendKind { automatic, dense, chain };
-inline std::vector<std::string> names(BackendKind) { return {"auto", "dense", "chain"}; }
+enum class BackendKind { automatic, dense, chain, low_rank };
+inline std::vector<std::string> names(BackendKind) {
+  return {"auto", "dense", "chain", "low_rank"};
+}
 
 // An empty optional is chosen automatically.
 struct LusiOptions {
@@ -78,6 +80,9 @@ struct LusiOptions {
   JitterMode jitter_mode = JitterMode::always;
 
   BackendKind backend = BackendKind::automatic;
+  // The most landmarks of the low-rank back end, which a number selects. Otherwise it serves the
+  // tables that are too large for the dense one, at a rank that follows the rows and the budget.
+  std::optional<Index> rank;
   std::optional<double> memory_bytes;  // default_memory_bytes()
   // A fit is solved if each of its residuals, in the units of f, is at most this.
   double tol = 1e-7;
@@ -112,6 +117,7 @@ struct LusiOptions {
     visit("jitter", jitter);
     visit("jitter_mode", jitter_mode);
     visit("backend", backend);
+    visit("rank", rank);
     visit("memory_bytes", memory_bytes);
     visit("tol", tol);
     visit("max_iter", max_iter);

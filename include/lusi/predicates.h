@@ -128,6 +128,10 @@ struct PredicateSet {
                            const std::vector<Column>& columns, const Rows& cells,
                            const Vector& weights, bool as_given = false);
 
+  // The sets of columns for whose values, or combinations of values, `bind` makes a term each.
+  static std::vector<Indices> groupings(const std::vector<Predicate>& predicates,
+                                        const std::vector<Column>& columns);
+
   // Each term on these rows. Custom terms read rows `source_rows` of their predicate's values, so
   // they need both of the last two arguments. Groups cost the same however many levels they have.
   std::vector<SparseColumn> evaluate_sparse(const Rows& cells,

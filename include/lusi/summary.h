@@ -66,14 +66,16 @@ struct LusiSummary {
   FitStatus status = FitStatus::inaccurate;
   Residuals residuals;
   BackendKind backend = BackendKind::automatic;
+  std::optional<Index> rank;  // the landmarks that the low-rank back end used
+  Index passes = 0;           // over the rows, if they were streamed
   bool extended_precision = false;
   bool forced = false;  // the constraints leave only f = y, for some class
   Index iterations = 0;
   Index active_bounds = 0;
 
-  Index rows = 0;  // with a positive weight
-  Index distinct_rows = 0;
-  Index features = 0;  // input columns that vary
+  Index rows = 0;           // with a positive weight
+  Index distinct_rows = 0;  // streamed rows all count as distinct
+  Index features = 0;       // input columns that vary
   bool holds_training_rows = true;
 
   double regularization = 0;
@@ -89,6 +91,8 @@ struct LusiSummary {
     visit("status", status);
     visit("residuals", residuals);
     visit("backend", backend);
+    visit("rank", rank);
+    visit("passes", passes);
     visit("extended_precision", extended_precision);
     visit("forced", forced);
     visit("iterations", iterations);

@@ -47,6 +47,9 @@ class Table {
   // A copy of the listed rows.
   Table take(const Indices& rows) const;
 
+  // The columns with only the levels that these rows have, sorted. An empty one is `unused`.
+  std::vector<Column> columns_in_use(const Indices& rows) const;
+
  private:
   void borrow(const Cells& cells);
 

@@ -44,7 +44,10 @@ _PARAMETERS = """
         Fit again with Wᵢⱼσᵢσⱼ, where σ is √(f(1 − f)) or an increasing function of that array.
     scaling : "auto" or None, default="auto"
         z-scores for distance kernels and mid-ranks for V and "ink"; None takes X as given.
-    backend : {"auto", "dense", "chain"}, default="auto"
+    rank : int or "auto", default="auto"
+        A number selects the low-rank back end, with at most that many landmarks. "auto" uses it
+        where the rows or `memory_bytes` rule the dense one out; `summary_` gives the rank.
+    backend : {"auto", "dense", "chain", "low_rank"}, default="auto"
     ink_polynomial : bool or "auto", default="auto"
         Add the polynomial part to "ink". "auto" does so unless `scaling` is None.
     jitter : float, default=0.0
@@ -97,6 +100,7 @@ class _ExactEstimator(TableEstimator):
         range: tuple[float, float] | None = None,
         reweight: bool | Callable[[Floats], ArrayLike] = False,
         scaling: Auto | None = "auto",
+        rank: int | Auto = "auto",
         backend: str = "auto",
         ink_polynomial: bool | Auto = "auto",
         jitter: float = 0.0,
@@ -123,6 +127,7 @@ class _ExactEstimator(TableEstimator):
         self.range = range
         self.reweight = reweight
         self.scaling = scaling
+        self.rank = rank
         self.backend = backend
         self.ink_polynomial = ink_polynomial
         self.jitter = jitter

@@ -65,7 +65,8 @@ void bind_data(nb::module_& module) {
             if (!groups.is_none()) data.groups = read<std::vector<std::int64_t>>(groups, "groups");
             new (self) Dataset(std::move(data));
           },
-          "table"_a, "targets"_a, "classes"_a, "weights"_a = nb::none(), "groups"_a = nb::none());
+          "table"_a, "targets"_a, "classes"_a, "weights"_a = nb::none(), "groups"_a = nb::none())
+      .def_prop_ro("rows", [](const Dataset& data) { return data.table.rows(); });
 }
 
 void bind_base(nb::module_& module) {

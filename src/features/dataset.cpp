@@ -23,17 +23,10 @@ void check_lengths(const Dataset& data) {
 
 void check_targets(const TrainingSet& set) {
   const Index classes = std::ssize(set.classes);
-  std::vector<double> totals(classes, 0.0);
-  for (Index i = 0; i < set.targets.size(); ++i) {
-    const double target = set.targets[i];
-    require(std::isfinite(target), "the target of row ", set.source_rows[i] + 1, " is ", target);
-    if (classes == 0) continue;
-    require(target >= 0 && target < classes && target == static_cast<Index>(target),
-            "the target of row ", set.source_rows[i] + 1, " is ", target, ", which is not one of ",
-            classes, " classes");
-    totals[static_cast<Index>(target)] += set.weights[i];
-  }
   if (classes == 0) return;
+  std::vector<double> totals(classes, 0.0);
+  for (Index i = 0; i < set.targets.size(); ++i)
+    totals[static_cast<Index>(set.targets[i])] += set.weights[i];
   const Index present = classes - std::ranges::count(totals, 0.0);
   require(present >= 2, "the target has only one class, '",
           set.classes[static_cast<Index>(set.targets[0])], "'; at least two are needed");
@@ -44,32 +37,6 @@ void check_targets(const TrainingSet& set) {
           "choose another column, or use regression");
   require<LimitError>(classes <= kMaxClasses, "the target has ", classes, " classes; the limit is ",
                       kMaxClasses, ". If it is a measurement, use regression");
-}
-
-std::vector<Column> columns_in_use(const Table& table, const Indices& rows) {
-  const Table::Cells cells = table.cells();
-  std::vector<Column> columns;
-  for (Index j = 0; j < cells.cols(); ++j) {
-    const Column& given = table.columns()[j];
-    Column& column = columns.emplace_back(Column{given.name, std::vector<std::string>()});
-    if (!given.levels) {
-      const auto filled = [&](Index i) { return !std::isnan(cells(i, j)); };
-      if (std::ranges::any_of(rows, filled)) column.levels.reset();
-      continue;
-    }
-    std::vector<bool> seen(given.levels->size());
-    for (const Index i : rows) {
-      const double code = cells(i, j);
-      if (code >= 0 && code < seen.size()) seen[static_cast<Index>(code)] = true;
-    }
-    auto& levels = *column.levels;
-    for (std::size_t k = 0; k < seen.size(); ++k) {
-      if (seen[k]) levels.push_back((*given.levels)[k]);
-    }
-    std::ranges::sort(levels);
-    levels.erase(std::unique(levels.begin(), levels.end()), levels.end());
-  }
-  return columns;
 }
 
 }  // namespace
@@ -84,24 +51,37 @@ Dataset Dataset::take(const Indices& rows) const {
   return part;
 }
 
-TrainingSet::TrainingSet(const Dataset& data) : classes(data.classes) {
-  check_lengths(data);
-  const bool weighted = data.weights.size() > 0;
-  source_rows.reserve(data.table.rows());
-  for (Index i = 0; i < data.table.rows(); ++i) {
-    const double weight = weighted ? data.weights[i] : 1;
+Indices Dataset::rows_in_use() const {
+  check_lengths(*this);
+  const Index count = std::ssize(classes);
+  Indices rows;
+  rows.reserve(table.rows());
+  for (Index i = 0; i < table.rows(); ++i) {
+    const double weight = weights.size() > 0 ? weights[i] : 1;
     require(weight >= 0 && std::isfinite(weight), "the weight of row ", i + 1, " is ", weight,
             "; weights must be finite and not negative");
     if (weight == 0) continue;
-    source_rows.push_back(i);
-    if (!data.groups.empty()) groups.push_back(data.groups[i]);
+    const double target = targets[i];
+    require(std::isfinite(target), "the target of row ", i + 1, " is ", target);
+    require(count == 0 || (target >= 0 && target < count && target == static_cast<Index>(target)),
+            "the target of row ", i + 1, " is ", target, ", which is not one of ", count,
+            " classes");
+    rows.push_back(i);
   }
+  return rows;
+}
+
+TrainingSet::TrainingSet(const Dataset& data)
+    : classes(data.classes), source_rows(data.rows_in_use()) {
+  const bool weighted = data.weights.size() > 0;
+  for (std::size_t k = 0; k < source_rows.size() && !data.groups.empty(); ++k)
+    groups.push_back(data.groups[source_rows[k]]);
   require(!source_rows.empty(), "all weights are zero");
   weights = weighted ? take_rows(data.weights, source_rows) : Vector::Ones(data.table.rows());
   require(weights.sum() < 1e100, "the weights are too large: a weight counts copies of a row");
   targets = take_rows(data.targets, source_rows);
   check_targets(*this);
-  columns = columns_in_use(data.table, source_rows);
+  columns = data.table.columns_in_use(source_rows);
   cells = Recoder(data.table, columns).read(source_rows);
 }
 

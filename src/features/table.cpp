@@ -86,6 +86,32 @@ Table Table::take(const Indices& rows) const {
   return taken;
 }
 
+std::vector<Column> Table::columns_in_use(const Indices& rows) const {
+  const Table::Cells cells = this->cells();
+  std::vector<Column> columns;
+  for (Index j = 0; j < cells.cols(); ++j) {
+    const Column& given = (*columns_)[j];
+    Column& column = columns.emplace_back(Column{given.name, std::vector<std::string>()});
+    if (!given.levels) {
+      const auto filled = [&](Index i) { return !std::isnan(cells(i, j)); };
+      if (std::ranges::any_of(rows, filled)) column.levels.reset();
+      continue;
+    }
+    std::vector<bool> seen(given.levels->size());
+    for (const Index i : rows) {
+      const double code = cells(i, j);
+      if (code >= 0 && code < seen.size()) seen[static_cast<Index>(code)] = true;
+    }
+    auto& levels = *column.levels;
+    for (std::size_t k = 0; k < seen.size(); ++k) {
+      if (seen[k]) levels.push_back((*given.levels)[k]);
+    }
+    std::ranges::sort(levels);
+    levels.erase(std::unique(levels.begin(), levels.end()), levels.end());
+  }
+  return columns;
+}
+
 Recoder::Recoder(const Table& table, const std::vector<Column>& wanted)
     : table_(table), readings_(wanted.size(), Reading::number), codes_(wanted.size()) {
   require(table.columns().size() == wanted.size(), "the table has ", table.columns().size(),

@@ -14,6 +14,11 @@ std::optional<double> if_finite(double value) {
 
 }  // namespace
 
+Matrix truncated_outputs(const LusiModel& model, const Matrix& f) {
+  const Matrix truncated = model.truncate(model.offset + model.scale * f.array());
+  return (truncated.rightCols(f.cols()).array() - model.offset) / model.scale;
+}
+
 Invariants::Invariants(const TrainingSet& set, const Matrix& outputs, const Sample& sample,
                        const Coding& coding, const LusiOptions& options, double offset,
                        double scale)
@@ -54,6 +59,21 @@ Invariants::Invariants(const TrainingSet& set, const Matrix& outputs, const Samp
   if (options.selection == Selection::none && 1.0 * sample.rows() * m * m < 1e9) {
     orthonormalise_equalities();
   }
+}
+
+Invariants::Invariants(const InvariantSums& sums, const LusiOptions& options, double scale,
+                       double range)
+    : mode_(options.delta_mode),
+      confidence_(options.confidence),
+      scale_(scale),
+      range_(range),
+      total_weight_(sums.total_weight),
+      columns_(sums.sizes.asDiagonal()),
+      squares_(sums.squares),
+      observed_(sums.observed),
+      shifts_(Matrix::Zero(observed_.rows(), observed_.cols())) {
+  for (const Term& term : sums.terms) names_.push_back(term.name);
+  set_widths(sums.terms, options);
 }
 
 double Invariants::delta_unit(Index j, Index output) const {

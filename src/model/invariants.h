@@ -1,17 +1,33 @@
 // The user's invariants as constraint columns on a Sample, and the report on them.
 #pragma once
 
-#include "lusi/summary.h"
+#include "lusi/lusi_model.h"
 #include "model/sample.h"
 #include "solver/exact_solver.h"
 
 namespace lusi {
+
+// The solver's f, one column for each output, as the model would truncate it.
+Matrix truncated_outputs(const LusiModel& model, const Matrix& f);
+
+// Sums over all rows, by weight, for each term.
+struct InvariantSums {
+  std::vector<Term> terms;
+  double total_weight = 0;
+  Vector sizes;     // of |psi|
+  Vector squares;   // of psi^2
+  Matrix observed;  // of psi y, for each output
+};
 
 class Invariants {
  public:
   // The solver's f is the user's (f - offset) / scale; `outputs` are in the solver's units.
   Invariants(const TrainingSet& set, const Matrix& outputs, const Sample& sample,
              const Coding& coding, const LusiOptions& options, double offset, double scale);
+
+  // For rows that are not at hand. Each invariant then has a row of its own, whose f is the sum
+  // of psi f over that of |psi|. `range` is that of y.
+  Invariants(const InvariantSums& sums, const LusiOptions& options, double scale, double range);
 
   Index count() const { return std::ssize(names_); }
 

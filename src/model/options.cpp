@@ -44,6 +44,13 @@ void LusiOptions::validate() const {
           "range must be a lower end and a higher one");
 
   require_not_negative("jitter", jitter);
+  require(rank.value_or(1) > 0, "rank is ", rank.value_or(1), " but must be positive");
+  require(!rank || backend == BackendKind::automatic || backend == BackendKind::low_rank,
+          "a rank is for the low-rank back end, but backend is \"",
+          names(backend)[static_cast<int>(backend)], '"');
+  require((!rank && backend != BackendKind::low_rank) ||
+              (kernel != KernelKind::precomputed && jitter == 0),
+          "the low-rank back end takes neither a precomputed kernel nor jitter");
   require_positive("memory_bytes", memory_bytes.value_or(1));
   require_positive("tol", tol);
   require(max_iter > 0, "max_iter is ", max_iter, " but must be positive");

@@ -7,31 +7,15 @@
 
 #include "linalg/tiled.h"
 #include "lusi/limits.h"
+#include "model/backend_choice.h"
 #include "model/invariants.h"
+#include "model/streaming/streamed_solver.h"
 #include "model/tuning.h"
 
 namespace lusi {
 namespace {
 
 using Status = ConstraintResult::Status;
-
-BackendKind choose_backend(const Sample& sample, const LusiOptions& options) {
-  const bool chain_applies = options.kernel == KernelKind::ink && sample.points.cols() == 1 &&
-                             options.degree <= Spline::kMaxDegree && options.jitter == 0;
-  require(chain_applies || options.backend != BackendKind::chain,
-          "the chain back end needs one numeric feature, the ink kernel of degree 3 or less, and "
-          "no jitter");
-  if (chain_applies && options.backend != BackendKind::dense) return BackendKind::chain;
-
-  const bool diagonal =
-      options.v_matrix == VMatrix::identity && options.soft_invariants == 0 && !options.reweight;
-  const double matrices = (diagonal ? 1 : 2) * (options.tunes() ? 2 : 1) +
-                          (options.v_matrix == VMatrix::product ? 3 : 0);
-  require_memory(8 * matrices * sample.rows() * sample.rows(),
-                 options.memory_bytes.value_or(default_memory_bytes()),
-                 text("the dense back end on ", sample.rows(), " distinct rows"), "use fewer rows");
-  return BackendKind::dense;
-}
 
 // By the usual test of rank: a pivot no larger than the rounding errors.
 bool is_singular(const Problem& problem, const Execution& execution) {
@@ -40,51 +24,99 @@ bool is_singular(const Problem& problem, const Execution& execution) {
   return !tiled::cholesky(k, execution);
 }
 
+// The table of which a Trainer's data is only a sample.
+struct WholeTable {
+  const Sweep& sweep;
+  const streaming::Pilot& pilot;
+};
+
 class Trainer {
  public:
-  Trainer(const Dataset& data, const LusiOptions& options, const Execution& execution)
-      : options_(options), set_(data), execution_(execution) {
+  Trainer(const Dataset& data, const LusiOptions& options, const Execution& execution,
+          const WholeTable* whole = nullptr)
+      : options_(options),
+        set_(data),
+        execution_(execution),
+        table_weight_(whole ? whole->pilot.weight : set_.weights.sum()) {
     require(options.kernel != KernelKind::precomputed || set_.cells.cols() == data.table.rows(),
             "a precomputed kernel must be square, but has ", data.table.rows(), " rows and ",
             set_.cells.cols(), " columns");
     const Matrix outputs = scaled_outputs();
     sample_ = make_sample(set_, outputs, options, coding_, execution);
-    invariants_.emplace(set_, outputs, sample_, coding_, options, model_.offset, model_.scale);
+    if (!whole || options.soft_invariants > 0) {
+      invariants_.emplace(set_, outputs, sample_, coding_, options, model_.offset, model_.scale);
+    }
     if (options.soft_invariants > 0) sample_.soft_predicates = invariants_->unit_predicates();
-    backend_ = choose_backend(sample_, options);
+    model_.view = coding_.view;
+    model_.features = std::move(coding_.features);
+    if (model_.view != FeatureView::ranks) model_.features.forget_ranks();
+    model_.columns = set_.columns;
+    if (whole) {
+      streamed_.emplace(whole->sweep, model_, set_, sample_, options);
+      backend_ = choose_rank(sample_, whole->pilot.distinct_rows, options,
+                             [&](Index rank) { return streamed_->bytes(rank); });
+    } else {
+      backend_ = choose_backend(sample_, options);
+    }
     if (options.tunes()) {
-      assign_groups(sample_, set_, outputs, coding_, backend_ != BackendKind::dense);
+      assign_groups(sample_, set_, outputs, coding_, backend_.kind == BackendKind::chain);
     }
   }
 
   LusiModel run() {
-    const Weighting weighting = sample_.weighting(options_);
-    require(weighs_anything(weighting, execution_),
+    // A streamed fit needs W on the sample only for tuning, which makes its own.
+    const Weighting weighting = streamed_ ? Weighting() : sample_.weighting(options_);
+    require(streamed_ || weighs_anything(weighting, execution_),
             "the V-matrix is zero on these rows; use v_matrix=\"symmetric\"");
-    Tuned tuned = tune(sample_, options_, backend_, floor_, ceiling_, execution_.part(0, 0.8));
+    place_centres();
+    const Execution tuning = execution_.part(0, tuning_share());
+    const BackendKind exact =
+        backend_.kind == BackendKind::chain ? BackendKind::chain : BackendKind::dense;
+    Tuned tuned = centres_ ? tune_low_rank(sample_, *centres_, table_weight_, options_, floor_,
+                                           ceiling_, tuning)
+                           : tune(sample_, options_, exact, floor_, ceiling_, tuning);
 
-    // A bandwidth tuned without the invariants can be too wide to meet them.
+    // A rank or a bandwidth chosen without the invariants can be too stiff to meet them.
     const bool may_narrow = !options_.bandwidth && (options_.kernel == KernelKind::rbf ||
                                                     options_.kernel == KernelKind::laplace);
-    for (int narrowings = may_narrow ? 12 : 0;; --narrowings) {
+    for (int narrowings = may_narrow ? 12 : 0;;) {
       try {
-        solve_outputs(weighting, tuned, narrowings == 0);
+        if (backend_.kind == BackendKind::low_rank) {
+          basis_ = centres_ ? Basis(tuned.kernel, *centres_, sample_.points, execution_)
+                            : Basis(tuned.kernel, sample_.points, execution_);
+        }
+        streamed_ ? solve_streamed(tuned) : solve_outputs(weighting, tuned, narrowings == 0);
         break;
       } catch (const InfeasibleError&) {
-        if (narrowings == 0) throw;
+        // A narrower kernel frees nothing if every landmark is in use already.
+        const bool filled = centres_ && basis_->rank() == centres_->rows();
+        if (centres_ && basis_->rank() > backend_.rank / 2 &&
+            backend_.rank < backend_.largest_rank) {
+          backend_.rank = std::min(2 * backend_.rank, backend_.largest_rank);
+          place_centres();
+          continue;
+        }
+        if (narrowings-- == 0 || filled) throw;
         tuned.kernel.bandwidth /= 2;
         tuned.loss.reset();
       }
     }
     assemble(tuned.kernel);
     summarise(tuned);
-    model_.features = std::move(coding_.features);
-    if (model_.view != FeatureView::ranks) model_.features.forget_ranks();
-    model_.columns = std::move(set_.columns);
     return std::move(model_);
   }
 
  private:
+  double tuning_share() const { return !options_.tunes() ? 0 : streamed_ ? 0.3 : 0.8; }
+
+  // At full rank the rows are the landmarks.
+  void place_centres() {
+    centres_.reset();
+    if (backend_.kind == BackendKind::low_rank && (streamed_ || backend_.rank < sample_.rows())) {
+      centres_ = cluster_centres(sample_.points, backend_.rank, execution_);
+    }
+  }
+
   // Also sets the bounds, in the solver's units.
   Matrix scaled_outputs() {
     Matrix outputs = set_.outputs();
@@ -114,8 +146,49 @@ class Trainer {
     return outputs;
   }
 
+  SolverSettings solver_settings(bool last_try) const {
+    return {options_.tol,
+            options_.max_iter,
+            options_.bounded ? floor_ : -kInfinity,
+            options_.bounded ? ceiling_ : kInfinity,
+            options_.memory_bytes.value_or(default_memory_bytes()),
+            last_try};
+  }
+
+  void clear_solutions() {
+    const bool imposed = options_.soft_invariants == 0 && options_.selection == Selection::none;
+    solutions_.assign(sample_.outputs.cols(), {});
+    imposed_.assign(solutions_.size(), std::vector<bool>(invariants_->count(), imposed));
+  }
+
+  // What the Invariants measure f against.
+  const Matrix& targets() const { return streamed_ ? streamed_->targets() : sample_.outputs; }
+
+  void solve_streamed(const Tuned& tuned) {
+    double done = options_.bounded ? 0.7 : 0.95;
+    const InvariantSums sums =
+        streamed_->start(*basis_, tuned.regularization, solver_settings(true),
+                         execution_.part(tuning_share(), done));
+    const double range =
+        set_.classes.empty() ? set_.targets.maxCoeff() - set_.targets.minCoeff() : 1;
+    invariants_.emplace(sums, options_, model_.scale, range);
+    clear_solutions();
+    for (bool finished = false; !finished;) {
+      for (Index c = 0; c < std::ssize(solutions_); ++c) {
+        do {
+          const auto [lower, upper] = invariants_->limits(c, imposed_[c]);
+          adopt(c, streamed_->solve(c, lower, upper, execution_));
+        } while (select_another(c));
+      }
+      const double from = std::exchange(done, std::lerp(done, 1, 0.4));
+      finished = streamed_->check(solutions_, execution_.part(from, done));
+    }
+  }
+
   void solve_outputs(const Weighting& weighting, const Tuned& tuned, bool last_try) {
-    Problem problem = problem_on(sample_, weighting, backend_, tuned.kernel, tuned.regularization);
+    Problem problem =
+        problem_on(sample_, weighting, backend_.kind, tuned.kernel, tuned.regularization);
+    if (basis_) problem.basis = &*basis_;
     Vector jitter;
     model_.summary.jitter = 0;
     if (options_.jitter > 0 && (options_.jitter_mode == JitterMode::always ||
@@ -124,21 +197,14 @@ class Trainer {
       problem.jitter = &jitter;
       model_.summary.jitter = options_.jitter;
     }
-    const SolverSettings settings{options_.tol,
-                                  options_.max_iter,
-                                  options_.bounded ? floor_ : -kInfinity,
-                                  options_.bounded ? ceiling_ : kInfinity,
-                                  options_.memory_bytes.value_or(default_memory_bytes()),
-                                  last_try};
+    const SolverSettings settings = solver_settings(last_try);
     const Index outputs = sample_.outputs.cols();
-    solutions_.assign(outputs, {});
-    imposed_.assign(outputs, std::vector<bool>(invariants_->count(),
-                                               options_.soft_invariants == 0 &&
-                                                   options_.selection == Selection::none));
+    clear_solutions();
     {
       ExactSolver solver(problem, invariants_->columns(), settings);
       for (Index c = 0; c < outputs; ++c) {
-        execution_.report("solving", 0.8 + 0.2 * c / outputs);
+        execution_.report("solving",
+                          std::lerp(tuning_share(), 1, static_cast<double>(c) / outputs));
         do {
           solve(solver, c);
         } while (select_another(c));
@@ -156,26 +222,29 @@ class Trainer {
 
   void solve(ExactSolver& solver, Index c) {
     const auto [lower, upper] = invariants_->limits(c, imposed_[c]);
-    const Index earlier_steps = solutions_[c].result.steps;
-    Solution& solution = solutions_[c] =
-        solver.solve(sample_.outputs.col(c), lower, upper, execution_);
-    solution.result.steps += earlier_steps;
+    adopt(c, solver.solve(sample_.outputs.col(c), lower, upper, execution_));
+  }
+
+  void adopt(Index c, Solution found) {
+    found.result.steps += solutions_[c].result.steps;
+    const Solution& solution = solutions_[c] = std::move(found);
     if (solution.result.status != Status::infeasible || solution.conflict.empty() ||
         solution.result.violation <= options_.tol) {
       return;
     }
-    throw InfeasibleError("no function of this kernel meets the invariants ",
-                          invariants_->describe(solution.conflict),
-                          solution.forced
-                              ? ", which together with the bounds force it through every label"
-                          : options_.bounded && floor_ > -kInfinity ? " within the bounds"
-                                                                    : "",
-                          "; raise delta, drop some of them, or use a more flexible kernel");
+    throw InfeasibleError(
+        "no function of this kernel ", centres_ ? text("at rank ", basis_->rank(), " ") : "",
+        "meets the invariants ", invariants_->describe(solution.conflict),
+        solution.forced ? ", which together with the bounds force it through every label"
+        : options_.bounded && floor_ > -kInfinity ? " within the bounds"
+                                                  : "",
+        "; raise delta, drop some of them, or use a more flexible kernel",
+        centres_ && basis_->rank() == centres_->rows() ? " or a higher rank" : "");
   }
 
   bool select_another(Index c) {
     if (options_.selection == Selection::none || invariants_->count() == 0) return false;
-    Vector sizes = invariants_->discrepancies(c, solutions_[c].fitted - sample_.outputs.col(c));
+    Vector sizes = invariants_->discrepancies(c, solutions_[c].fitted - targets().col(c));
     for (Index j = 0; j < sizes.size(); ++j) sizes[j] = imposed_[c][j] ? 0 : sizes[j];
     Index worst = 0;
     if (sizes.maxCoeff(&worst) <= options_.selection_threshold) return false;
@@ -199,15 +268,14 @@ class Trainer {
   void assemble(const Kernel& kernel) {
     Expansion& expansion = model_.expansion;
     const Index outputs = std::ssize(solutions_);
-    model_.view = coding_.view;
     expansion.kernel = kernel;
-    if (backend_ == BackendKind::chain) {
+    if (backend_.kind == BackendKind::chain) {
       for (Solution& solution : solutions_)
         expansion.splines.push_back(std::move(*solution.function.spline));
       return;
     }
-    expansion.centres = sample_.points;
-    expansion.coefficients.resize(sample_.rows(), outputs);
+    expansion.centres = centres_ ? basis_->landmarks() : sample_.points;
+    expansion.coefficients.resize(solutions_[0].function.coefficients.size(), outputs);
     expansion.intercepts.resize(outputs);
     for (Index c = 0; c < outputs; ++c) {
       const Function& function = solutions_[c].function;
@@ -222,13 +290,13 @@ class Trainer {
     const bool precomputed = kernel.kind == KernelKind::precomputed;
     if (!precomputed && (kernel.kind != KernelKind::linear || expansion.low_parts.size() > 0))
       return;
-    RowMatrix slopes = RowMatrix::Zero(outputs, coding_.features.dimension());
+    RowMatrix slopes = RowMatrix::Zero(outputs, model_.features.dimension());
     for (Index c = 0; c < outputs; ++c) {
-      for (Index i = 0; i < sample_.rows(); ++i) {
+      for (Index i = 0; i < expansion.coefficients.rows(); ++i) {
         if (precomputed) {
           slopes(c, coding_.first[i]) = expansion.coefficients(i, c);
         } else {
-          slopes.row(c) += expansion.coefficients(i, c) * sample_.points.row(i);
+          slopes.row(c) += expansion.coefficients(i, c) * expansion.centres.row(i);
         }
       }
     }
@@ -239,10 +307,12 @@ class Trainer {
 
   void summarise(const Tuned& tuned) {
     LusiSummary& summary = model_.summary;
-    summary.backend = backend_;
+    summary.backend = backend_.kind;
+    if (basis_) summary.rank = basis_->rank();
+    if (streamed_) summary.passes = streamed_->passes();
     summary.rows = set_.rows();
     summary.distinct_rows = sample_.rows();
-    const Indices sources = coding_.features.source_columns();
+    const Indices sources = model_.features.source_columns();
     summary.features = std::ssize(std::set(sources.begin(), sources.end()));
     summary.regularization = tuned.regularization;
     if (tuned.kernel.has_bandwidth()) summary.bandwidth = tuned.kernel.bandwidth;
@@ -268,17 +338,21 @@ class Trainer {
     if (invariants_->count() > 0) report_invariants();
   }
 
-  void report_invariants() {
+  // The fitted values as predict gives them, in the solver's units.
+  Matrix truncated_fits() const {
     const Index outputs = std::ssize(solutions_);
     Matrix fitted(sample_.rows(), outputs);
+    for (Index c = 0; c < outputs; ++c) fitted.col(c) = solutions_[c].fitted;
+    return truncated_outputs(model_, fitted);
+  }
+
+  void report_invariants() {
+    const Index outputs = std::ssize(solutions_);
+    const Matrix truncated = streamed_ ? streamed_->truncated() : truncated_fits();
     for (Index c = 0; c < outputs; ++c) {
-      fitted.col(c) = model_.offset + model_.scale * solutions_[c].fitted.array();
-    }
-    const Matrix truncated = model_.truncate(fitted);
-    for (Index c = 0; c < outputs; ++c) {
-      const Index shown = truncated.cols() - outputs + c;
-      const Vector y = sample_.outputs.col(c);
-      const Vector p = (truncated.col(shown).array() - model_.offset) / model_.scale;
+      const Index shown = std::ssize(set_.classes) - outputs + c;
+      const Vector y = targets().col(c);
+      const Vector p = truncated.col(c);
       const auto label = set_.classes.empty() ? std::nullopt : std::optional(set_.classes[shown]);
       for (InvariantReport& report : invariants_->report(c, label, solutions_[c], imposed_[c],
                                                          solutions_[c].fitted - y, p - y)) {
@@ -290,13 +364,17 @@ class Trainer {
   const LusiOptions& options_;
   TrainingSet set_;
   const Execution& execution_;
+  double table_weight_;
   LusiModel model_;
   double floor_ = -kInfinity;
   double ceiling_ = kInfinity;
   Coding coding_;
   Sample sample_;
   std::optional<Invariants> invariants_;
-  BackendKind backend_ = BackendKind::dense;
+  BackendChoice backend_;
+  std::optional<RowMatrix> centres_;  // if the rank is below the rows
+  std::optional<Basis> basis_;
+  std::optional<streaming::StreamedSolver> streamed_;
   std::vector<Solution> solutions_;         // for each output
   std::vector<std::vector<bool>> imposed_;  // for each output and invariant
 };
@@ -304,7 +382,33 @@ class Trainer {
 }  // namespace
 
 LusiModel train(const Dataset& data, const LusiOptions& options, const Execution& execution) {
-  return Trainer(data, options, execution).run();
+  const Index columns = std::ssize(data.table.columns());
+  if (data.table.rows() < pilot_rows(options, columns) || streaming_obstacle(options, columns)) {
+    return Trainer(data, options, execution).run();
+  }
+  const auto sweep = [&](const Pass& pass, const Execution& part) {
+    Tally total;
+    pass.add(total, data, part);
+    return total;
+  };
+  return fit_lusi_streamed(sweep, columns, options, execution);
+}
+
+LusiModel fit_lusi_streamed(const Sweep& sweep, Index columns, const LusiOptions& options,
+                            const Execution& execution) {
+  options.validate();
+  const auto obstacle = streaming_obstacle(options, columns);
+  require(!obstacle, obstacle.value_or(""), " needs all rows in memory at once");
+  const streaming::Survey survey{pilot_rows(options, columns), options.invariants,
+                                 !options.scaling};
+  const streaming::Pilot pilot =
+      survey.finish(sweep(Pass({.survey = survey}), execution.part(0, 0.05)).findings().draws);
+  const WholeTable whole{sweep, pilot};
+  const Execution rest = execution.part(0.05, 1);
+  LusiModel model = Trainer(pilot.data, options, rest, pilot.complete ? nullptr : &whole).run();
+  model.summary.rows = pilot.rows;
+  if (!pilot.complete) model.summary.distinct_rows = pilot.rows;
+  return model;
 }
 
 }  // namespace lusi

@@ -40,21 +40,6 @@ double natural_bandwidth(const Sample& sample, KernelKind kind) {
   return kind == KernelKind::laplace ? sum : std::sqrt(sum);
 }
 
-// Whole units, in a fixed random order, until there are enough rows. Large units are thinned.
-Sample subsample(const Sample& sample, Index rows) {
-  const bool by_unit = !sample.units.empty() && sample.fold_sums.empty() &&
-                       std::ranges::max(sample.units) > sample.rows() / 10;
-  std::vector<std::pair<std::uint64_t, Index>> keyed(sample.rows());
-  for (Index i = 0; i < sample.rows(); ++i) {
-    keyed[i] = {Random({static_cast<std::uint64_t>(by_unit ? sample.units[i] : i)}).bits(), i};
-  }
-  std::ranges::nth_element(keyed, keyed.begin() + rows);
-  Indices chosen(rows);
-  for (Index i = 0; i < rows; ++i) chosen[i] = keyed[i].second;
-  std::ranges::sort(chosen);
-  return sample.take(chosen);
-}
-
 // The held-out loss on one sample, for any Setting.
 class Scorer {
  public:
@@ -253,6 +238,20 @@ class Search {
 };
 
 }  // namespace
+
+Sample subsample(const Sample& sample, Index rows) {
+  const bool by_unit = !sample.units.empty() && sample.fold_sums.empty() &&
+                       std::ranges::max(sample.units) > sample.rows() / 10;
+  std::vector<std::pair<std::uint64_t, Index>> keyed(sample.rows());
+  for (Index i = 0; i < sample.rows(); ++i) {
+    keyed[i] = {Random({static_cast<std::uint64_t>(by_unit ? sample.units[i] : i)}).bits(), i};
+  }
+  std::ranges::nth_element(keyed, keyed.begin() + rows);
+  Indices chosen(rows);
+  for (Index i = 0; i < rows; ++i) chosen[i] = keyed[i].second;
+  std::ranges::sort(chosen);
+  return sample.take(chosen);
+}
 
 Problem problem_on(const Sample& sample, const Weighting& weighting, BackendKind backend,
                    const Kernel& kernel, double regularization) {

@@ -70,6 +70,15 @@ class Binder {
     ++source_;
   }
 
+  void add_groupings(const Predicate& predicate, std::vector<Indices>& groupings) const {
+    if (predicate.kind == PredicateKind::group)
+      groupings.push_back(chosen(split_group(predicate), false));
+    if (predicate.kind != PredicateKind::moments || predicate.degree == 0) return;
+    for (const Index column : chosen(predicate, false)) {
+      if (columns_[column].levels) groupings.push_back({column});
+    }
+  }
+
   std::vector<Term> terms;
 
  private:
@@ -281,6 +290,17 @@ class Binder {
 };
 
 }  // namespace
+
+std::vector<Indices> PredicateSet::groupings(const std::vector<Predicate>& predicates,
+                                             const std::vector<Column>& columns) {
+  const RowMatrix no_cells;
+  const Rows no_rows = no_cells;
+  const Vector no_weights;
+  const Binder binder(columns, no_rows, no_weights, true);
+  std::vector<Indices> groupings;
+  for (const Predicate& predicate : predicates) binder.add_groupings(predicate, groupings);
+  return groupings;
+}
 
 PredicateSet PredicateSet::bind(const std::vector<Predicate>& predicates,
                                 const std::vector<Column>& columns, const Rows& cells,

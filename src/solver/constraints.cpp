@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "linalg/double_double.h"
 #include "linalg/tiled.h"
@@ -136,7 +137,7 @@ void ConstraintLayer<Real>::measure(ConstraintResult& result) {
 // Chooses bounds for the pool, and returns the largest violation outside it.
 template <typename Real>
 double ConstraintLayer<Real>::choose_candidates(const Limits& limits, double tolerance) {
-  const Index n = fitted_.size();
+  const Index n = smoother_->bounded_rows();
   const auto excess = [&](Index i) {
     const auto value = static_cast<double>(fitted_[i]);
     return std::max(value - limits.ceiling, limits.floor - value);
@@ -159,7 +160,8 @@ double ConstraintLayer<Real>::choose_candidates(const Limits& limits, double tol
 
   // A block of solves costs little more than one, so near misses fill it: they are often next.
   const Index found = std::ssize(candidates_);
-  Index wanted = std::min(found, std::max<Index>(48, 3 * std::ssize(pool_.active())));
+  const Index growth = has_few_dimensions() ? 1 : 3;
+  Index wanted = std::min(found, std::max<Index>(48, growth * std::ssize(pool_.active())));
   if (!smoother_->ordered() && wanted == found && n > 100) {
     for (Index i = 0; i < n; ++i) {
       if (!is_pooled_[i] && excess(i) <= tolerance) candidates_.emplace_back(excess(i), i);
@@ -188,6 +190,40 @@ void ConstraintLayer<Real>::admit_candidates(const Limits& limits, const Executi
   }
   smoother_->entries(pooled_rows_, std::span(pooled_rows_).subspan(old),
                      gram.bottomRows(old + count), execution);
+}
+
+template <typename Real>
+void ConstraintLayer<Real>::propose(const Indices& rows, const Execution& execution) {
+  candidates_.clear();
+  for (const Index row : rows) {
+    if (!is_pooled_[row]) candidates_.emplace_back(0, row);
+  }
+  if (!candidates_.empty()) admit_candidates({}, execution);
+}
+
+// With far more rows than dimensions the pool would grow without end, and every step with it. The
+// active bounds stay, so the objective still rises with each round, and so do the nearest others.
+template <typename Real>
+void ConstraintLayer<Real>::forget_slack_bounds() {
+  const Index m = invariants();
+  std::vector<std::pair<double, Index>> slacks;
+  for (Index j = m; j < std::ssize(pool_.constraints()); ++j) {
+    const auto& c = pool_.constraints()[j];
+    const auto value = static_cast<double>(pool_.value(j));
+    slacks.emplace_back(c.side != 0 ? -kInfinity : std::min(c.upper - value, value - c.lower), j);
+  }
+  const Index staying = 3 * std::ssize(pool_.active()) / 2 + 48;
+  if (std::ssize(slacks) <= staying) return;
+  std::ranges::sort(slacks);
+  Indices kept(m);
+  std::iota(kept.begin(), kept.end(), 0);
+  for (Index k = 0; k < staying; ++k) kept.push_back(slacks[k].second);
+  std::ranges::sort(kept);
+  pool_.retain(kept);
+  for (const Index row : pooled_rows_) is_pooled_[row] = 0;
+  for (Index k = 0; k < staying; ++k)
+    is_pooled_[pooled_rows_[k] = pooled_rows_[kept[m + k] - m]] = 1;
+  pooled_rows_.resize(staying);
 }
 
 template <typename Real>
@@ -222,6 +258,7 @@ ConstraintResult ConstraintLayer<Real>::solve(const Limits& limits,
     } else if (std::ssize(pooled_rows_) + std::ssize(candidates_) > options.max_pool) {
       result.status = Status::crowded;
     } else if (!candidates_.empty()) {
+      if (has_few_dimensions()) forget_slack_bounds();
       admit_candidates(limits, execution);
       continue;
     } else if (++refinements <= kRefinements) {

@@ -67,6 +67,9 @@ class ConstraintLayer {
   void set_load(std::span<const Real> load, std::span<const double> origin,
                 const Execution& execution);
 
+  // Puts the bounds on these rows into the pool, as a guess of the active set.
+  void propose(const Indices& rows, const Execution& execution);
+
   // Starts from the last solve's active set, so a run of similar limits is cheap.
   ConstraintResult solve(const Limits& limits, const ConstraintOptions& options,
                          const Execution& execution);
@@ -88,6 +91,8 @@ class ConstraintLayer {
   void measure(ConstraintResult& result);
   double choose_candidates(const Limits& limits, double tolerance);
   void admit_candidates(const Limits& limits, const Execution& execution);
+  bool has_few_dimensions() const { return smoother_->dimension() < smoother_->bounded_rows(); }
+  void forget_slack_bounds();
 
   const Smoother<Real>* smoother_ = nullptr;
   const double* columns_ = nullptr;  // the a_j

@@ -50,6 +50,19 @@ View<Real> DualActiveSet<Real>::extend(Index count) {
 }
 
 template <typename Real>
+void DualActiveSet<Real>::retain(const Indices& kept) {
+  mirror_new_columns();
+  mirrored_ = std::ssize(kept);
+  for (Index j = 0; j < mirrored_; ++j) {
+    for (Index i = 0; i < mirrored_; ++i) gram_(i, j) = gram_(kept[i], kept[j]);
+    constraints_[j] = constraints_[kept[j]];
+    values_[j] = values_[kept[j]];
+  }
+  constraints_.resize(mirrored_);
+  for (Index& j : active_) j = std::ranges::lower_bound(kept, j) - kept.begin();
+}
+
+template <typename Real>
 void DualActiveSet<Real>::mirror_new_columns() {
   for (Index first = mirrored_; first < size(); first += 32) {
     const Index end = std::min(first + 32, size());

@@ -39,6 +39,9 @@ class DualActiveSet {
   // Adds `count` constraints and returns their columns of G, for the caller to fill.
   View<Real> extend(Index count);
 
+  // Forgets all but these constraints, which are in rising order and include the active ones.
+  void retain(const Indices& kept);
+
   // The caller may change start, lower and upper between solves.
   std::vector<Constraint>& constraints() { return constraints_; }
   const std::vector<Constraint>& constraints() const { return constraints_; }

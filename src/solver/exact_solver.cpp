@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "lusi/errors.h"
+#include "solver/interior_point.h"
 #include "solver/separation.h"
 
 namespace lusi {
@@ -10,9 +11,8 @@ namespace {
 
 using Status = ConstraintResult::Status;
 
-// The constraints are solved this much more tightly than the tolerance, because nearly dependent
-// ones magnify their residuals into errors of f.
-constexpr double kMargin = 0.01;
+// Each bound in the pool costs a solve, and an interior-point method about this many in all.
+constexpr Index kChainPool = 160;
 
 std::span<const double> span_of(const Vector& values) {
   return {values.data(), static_cast<std::size_t>(values.size())};
@@ -73,6 +73,25 @@ Function chain_interpolant(Problem problem, const Vector& y, double tolerance,
 }  // namespace
 
 template <typename Real>
+Solution solve_on(ConstraintLayer<Real>& layer, const Limits& limits,
+                  const SolverSettings& settings, const Execution& execution, Index max_pool) {
+  Solution solution;
+  solution.extended_precision = std::is_same_v<Real, DoubleDouble>;
+  solution.result = layer.solve(
+      limits, {settings.tolerance * kSolverMargin, settings.max_steps, max_pool}, execution);
+  solution.fitted = layer.fitted().template cast<double>();
+  solution.multipliers.resize(std::ssize(limits.lower));
+  for (Index j = 0; j < solution.multipliers.size(); ++j)
+    solution.multipliers[j] = layer.multiplier(j);
+  if (solution.result.status == Status::infeasible) solution.conflict = layer.conflict();
+  solution.free_fit = layer.free_fit().template cast<double>();
+  return solution;
+}
+
+template Solution solve_on(ConstraintLayer<double>&, const Limits&, const SolverSettings&,
+                           const Execution&, Index);
+
+template <typename Real>
 class ExactSolver::AtPrecision {
  public:
   std::unique_ptr<Backend<Real>> backend;
@@ -94,9 +113,7 @@ Solution ExactSolver::solve_at(const Vector& y, const Limits& limits, const Exec
     stage->backend = make_backend<Real>(problem_, execution);
     if (stage->backend) stage->layer.reset(stage->backend->smoother(), invariants_, execution);
   }
-  Solution solution;
-  solution.extended_precision = std::is_same_v<Real, DoubleDouble>;
-  if (!stage->backend) return solution;
+  if (!stage->backend) return {};
 
   ConstraintLayer<Real>& layer = stage->layer;
   if (stage->targets.size() == 0 || stage->targets != y) {
@@ -105,13 +122,24 @@ Solution ExactSolver::solve_at(const Vector& y, const Limits& limits, const Exec
         problem_.weighting->times<Real>(VectorOf<Real>(y.cast<Real>()), execution);
     layer.set_load({load.data(), static_cast<std::size_t>(y.size())}, span_of(y), execution);
   }
-  const double tolerance = settings_.tolerance * kMargin;
-  solution.result = layer.solve(limits, {tolerance, settings_.max_steps}, execution);
-  solution.fitted = layer.fitted().template cast<double>();
-  solution.multipliers.resize(invariants_.cols());
-  for (Index j = 0; j < invariants_.cols(); ++j) solution.multipliers[j] = layer.multiplier(j);
-  if (solution.result.status == Status::infeasible) solution.conflict = layer.conflict();
-  solution.free_fit = layer.free_fit().template cast<double>();
+  const bool has_fallback = std::is_same_v<Real, double> && problem_.backend == BackendKind::chain;
+  Solution solution = solve_on(layer, limits, settings_, execution,
+                               has_fallback ? kChainPool : std::numeric_limits<Index>::max());
+  const double tolerance = settings_.tolerance * kSolverMargin;
+  if constexpr (std::is_same_v<Real, double>) {
+    if (solution.result.status == Status::crowded) {
+      const auto& chain = static_cast<const Chain<double>&>(stage->backend->smoother());
+      const Vector load = problem_.weighting->times(y, execution);
+      InteriorSolution found = solve_interior(chain, invariants_, span_of(load), span_of(y), limits,
+                                              {tolerance, settings_.max_steps}, execution);
+      solution.function.stationarity = chain.stationarity(found.load.data(), found.fitted.data());
+      solution.function.spline = std::move(found.spline);
+      solution.fitted = std::move(found.fitted);
+      solution.multipliers = std::move(found.multipliers);
+      solution.result = found.result;
+      return solution;
+    }
+  }
   solution.function = stage->backend->function(layer.load(), layer.fitted(), tolerance, execution);
   return solution;
 }
@@ -119,7 +147,7 @@ Solution ExactSolver::solve_at(const Vector& y, const Limits& limits, const Exec
 bool ExactSolver::can_afford_extended(Index dense_rows, Index chain_rows) const {
   const auto n = static_cast<double>(problem_.rows());
   if (problem_.backend == BackendKind::chain) return n <= chain_rows;
-  return n <= dense_rows && 100 * n * n <= settings_.memory_bytes;
+  return !problem_.restricted() && n <= dense_rows && 100 * n * n <= settings_.memory_bytes;
 }
 
 bool ExactSolver::labels_are_forced(const Vector& y, const Limits& limits,
@@ -138,7 +166,7 @@ bool ExactSolver::labels_are_forced(const Vector& y, const Limits& limits,
 
 Solution ExactSolver::interpolate(const Vector& y, const Limits& limits,
                                   const Execution& execution) const {
-  const double tolerance = settings_.tolerance * kMargin;
+  const double tolerance = settings_.tolerance * kSolverMargin;
   Solution solution;
   solution.forced = true;
   solution.fitted = y;
@@ -148,10 +176,11 @@ Solution ExactSolver::interpolate(const Vector& y, const Limits& limits,
                             : dense_interpolant<double>(problem_, y, tolerance, execution);
   const double error = solution.function.stationarity;
   if (!chain && settings_.interpolate_at_any_cost &&
-      (error > settings_.tolerance ? can_afford_extended(2000, 0)
-                                   : error > tolerance * kMargin && can_afford_extended(300, 0))) {
+      (error > settings_.tolerance
+           ? can_afford_extended(2000, 0)
+           : error > tolerance * kSolverMargin && can_afford_extended(300, 0))) {
     solution.function =
-        dense_interpolant<DoubleDouble>(problem_, y, tolerance * kMargin, execution);
+        dense_interpolant<DoubleDouble>(problem_, y, tolerance * kSolverMargin, execution);
     solution.extended_precision = true;
   }
   const double gap = solution.function.stationarity;
@@ -169,7 +198,7 @@ Solution ExactSolver::solve(const Vector& y, const Vector& lower, const Vector& 
   if (labels_are_forced(y, limits, execution)) return interpolate(y, limits, execution);
 
   Solution solution = solve_at<double>(y, limits, execution);
-  const double tight = settings_.tolerance * kMargin;
+  const double tight = settings_.tolerance * kSolverMargin;
   const bool failed = solution.worst_residual() > settings_.tolerance;
   const bool doubtful = solution.worst_residual() > tight || solution.result.noise > tight;
   if (solution.result.status != Status::out_of_steps &&

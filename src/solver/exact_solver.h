@@ -48,6 +48,16 @@ inline bool weighs_anything(const Weighting& weighting, const Execution& executi
   return weighting.times(Vector::Ones(weighting.rows()), execution).sum() > 1e-280;
 }
 
+// The constraints are solved this much more tightly than the tolerance, because nearly dependent
+// ones magnify their residuals into errors of f.
+inline constexpr double kSolverMargin = 0.01;
+
+// All of a Solution but its function, for the load that the layer has.
+template <typename Real>
+Solution solve_on(ConstraintLayer<Real>& layer, const Limits& limits,
+                  const SolverSettings& settings, const Execution& execution,
+                  Index max_pool = std::numeric_limits<Index>::max());
+
 class ExactSolver {
  public:
   // Borrows what the problem borrows, and the invariants' columns.

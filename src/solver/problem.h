@@ -6,6 +6,7 @@
 
 #include "lusi/expansion.h"
 #include "lusi/options.h"
+#include "solver/landmarks.h"
 #include "solver/smoother.h"
 
 namespace lusi {
@@ -19,8 +20,11 @@ struct Problem {
   const Vector* jitter = nullptr;     // added to K's diagonal
   const Weighting* weighting = nullptr;
   double regularization = 1;
+  const Basis* basis = nullptr;  // for the low-rank back end
 
   Index rows() const { return weighting->rows(); }
+  // Whether the functions are restricted to fewer landmarks than rows.
+  bool restricted() const { return basis && !basis->source_rows(); }
 };
 
 // One fitted function, as a column of an Expansion.
@@ -68,8 +72,8 @@ class Backend {
   virtual Function function(const VectorOf<Real>& load, const VectorOf<Real>& fitted,
                             double tolerance, const Execution& execution) const = 0;
 
-  // Real must be double. The result may refer to this back end.
-  virtual LeaveOutParts leave_out_parts(const Execution& execution) const = 0;
+  // Real must be double, and the back end dense or the chain. The result may refer to it.
+  virtual LeaveOutParts leave_out_parts(const Execution& /*execution*/) const { return {}; }
 };
 
 // Null if the factorisation breaks down at this precision.
@@ -78,10 +82,17 @@ std::unique_ptr<Backend<Real>> make_dense_backend(const Problem& problem,
                                                   const Execution& execution);
 template <typename Real>
 std::unique_ptr<Backend<Real>> make_chain_backend(const Problem& problem);
+std::unique_ptr<Backend<double>> make_low_rank_backend(const Problem& problem,
+                                                       const Execution& execution);
 
 template <typename Real>
 std::unique_ptr<Backend<Real>> make_backend(const Problem& problem, const Execution& execution) {
   if (problem.backend == BackendKind::chain) return make_chain_backend<Real>(problem);
+  // At full rank the dense back end has the same problem, and it takes the hardest cases over.
+  if constexpr (std::is_same_v<Real, double>) {
+    if (problem.restricted() || (problem.basis && problem.regularization > 0))
+      return make_low_rank_backend(problem, execution);
+  }
   return make_dense_backend<Real>(problem, execution);
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <memory>
 #include <span>
 
 #include "lusi/execution.h"
@@ -22,6 +21,12 @@ class Smoother {
   virtual ~Smoother() = default;
 
   virtual Index rows() const = 0;
+
+  // The bounds apply to this many rows, from the first.
+  virtual Index bounded_rows() const { return rows(); }
+
+  // The rank of Sigma at most, and so the number of constraints that can be active at once.
+  virtual Index dimension() const { return rows(); }
 
   // fitted = Sigma loads. Both have rows() rows, and they do not alias.
   virtual void apply(const ConstView<Real>& loads, View<Real> fitted,
@@ -51,12 +56,6 @@ class Smoother {
 
   // True if neighbouring rows have neighbouring x, so that violations of a bound come in runs.
   virtual bool ordered() const { return false; }
-
-  // The same problem with W + diag(extra), extra >= 0; null from a back end where a new
-  // factorisation costs far more than a few loads.
-  virtual std::unique_ptr<Smoother> stiffened(const VectorOf<Real>& /*extra*/) const {
-    return nullptr;
-  }
 };
 
 }  // namespace lusi

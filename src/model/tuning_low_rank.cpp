@@ -1,0 +1,148 @@
+// Exact leave-one-out on a dense subsample finds the valley. The low-rank problem then walks
+// downhill by its error on held-out rows. A bandwidth costs a sum over the rows, and a gamma only
+// a factorisation, so each bandwidth gets its best gamma.
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "linalg/tiled.h"
+#include "lusi/random.h"
+#include "model/tuning.h"
+#include "solver/low_rank.h"
+
+namespace lusi {
+namespace {
+
+constexpr Index kMostRows = 24'000;
+constexpr double kHeldShare = 0.25;
+constexpr double kLeastGain = 3e-4;  // far below the loss's own sampling error
+
+// Whole units, in a fixed random order, and never all of them. Returns the kept and the held rows.
+std::pair<Indices, Indices> split(const Sample& sample) {
+  std::vector<std::pair<std::uint64_t, Index>> keyed(sample.rows());
+  for (Index i = 0; i < sample.rows(); ++i) {
+    keyed[i] = {
+        Random({1, static_cast<std::uint64_t>(sample.units.empty() ? i : sample.units[i])}).bits(),
+        i};
+  }
+  std::ranges::sort(keyed);
+  const std::uint64_t last_held = keyed[static_cast<Index>(kHeldShare * sample.rows())].first;
+  std::pair<Indices, Indices> parts;
+  for (const auto& [key, row] : keyed) {
+    (key <= last_held && key < keyed.back().first ? parts.second : parts.first).push_back(row);
+  }
+  return parts;
+}
+
+// From 0, in whichever direction pays, for as long as it does. `loss` is asked once for each step.
+int walk(const std::function<double(int)>& loss, int first_direction, int most_steps) {
+  int best = 0;
+  double least = loss(0);
+  for (const int direction : {first_direction, -first_direction}) {
+    while (std::abs(best) < most_steps) {
+      const double next = loss(best + direction);
+      if (!(next < least * (1 - kLeastGain))) break;
+      least = next;
+      best += direction;
+    }
+    if (best != 0) break;
+  }
+  return best;
+}
+
+// With the identity in it, W weighs a row the same in any sample. A V alone grows with the sample.
+double regularization_factor(const LusiOptions& options, double from_weight, double to_weight) {
+  const bool v_alone =
+      options.v_matrix != VMatrix::identity && options.v_matrix != VMatrix::symmetric;
+  return v_alone ? to_weight / from_weight : 1;
+}
+
+class HoldOut {
+ public:
+  HoldOut(Sample kept, Sample held, const RowMatrix& centres, const LusiOptions& options,
+          double floor, double ceiling, const Execution& execution)
+      : kept_(std::move(kept)),
+        held_(std::move(held)),
+        centres_(centres),
+        weighting_(kept_.weighting(options)),
+        loads_(weighting_.times(kept_.outputs, execution)),
+        tunes_regularization_(!options.regularization),
+        floor_(floor),
+        ceiling_(ceiling) {}
+
+  double weight() const { return kept_.weights.sum(); }
+
+  // The best gamma for this kernel, by half decades from the given one.
+  Tuned best(const Kernel& kernel, double regularization, const Execution& execution) const {
+    const Basis basis(kernel, centres_, kept_.points, execution);
+    const Matrix features = all_features(basis, kept_.points, execution);
+    const Matrix gram = weighted_gram(features, weighting_, execution);
+    Matrix sides(basis.size(), loads_.cols());
+    tiled::multiply(1, features, blas::Op::plain, loads_, blas::Op::plain, 0, sides, execution);
+    std::map<int, Tuned> tried;
+    const auto try_step = [&](int step) {
+      const double gamma = regularization * std::pow(10, step / 2.0);
+      const auto equations = NormalEquations::factor(gram, basis, gamma, execution);
+      const double found =
+          equations
+              ? loss(expansion_of(basis, equations->solve(sides, execution), execution), execution)
+              : kInfinity;
+      tried[step] = {kernel, gamma, found};
+      return found;
+    };
+    return tried.at(walk(try_step, -1, tunes_regularization_ ? 10 : 0));
+  }
+
+ private:
+  double loss(const Expansion& expansion, const Execution& execution) const {
+    const Matrix errors =
+        expansion.evaluate(held_.points, execution).cwiseMax(floor_).cwiseMin(ceiling_) -
+        held_.outputs;
+    const double sum = held_.weights.dot(errors.rowwise().squaredNorm()) + held_.scatter.sum();
+    return std::isnan(sum) ? kInfinity : sum / held_.weights.sum();
+  }
+
+  Sample kept_;
+  Sample held_;
+  const RowMatrix& centres_;
+  Weighting weighting_;
+  Matrix loads_;
+  bool tunes_regularization_;
+  double floor_;
+  double ceiling_;
+};
+
+}  // namespace
+
+Tuned tune_low_rank(const Sample& sample, const RowMatrix& centres, double table_weight,
+                    const LusiOptions& options, double floor, double ceiling,
+                    const Execution& execution) {
+  if (!options.tunes()) return tune(sample, options, BackendKind::dense, floor, ceiling, execution);
+  const Sample few =
+      subsample(sample, std::min(sample.rows(), std::clamp<Index>(centres.rows() / 2, 250, 1500)));
+  Tuned tuned = tune(few, options, BackendKind::dense, floor, ceiling, execution.part(0, 0.2));
+  double tuned_weight = options.regularization ? table_weight : few.weights.sum();
+
+  const Sample many = subsample(sample, std::min(sample.rows(), kMostRows));
+  if (const auto [kept, held] = split(many); !held.empty() && few.rows() < sample.rows()) {
+    const HoldOut hold_out(many.take(kept), many.take(held), centres, options, floor, ceiling,
+                           execution);
+    tuned.regularization *= regularization_factor(options, tuned_weight, hold_out.weight());
+    tuned_weight = hold_out.weight();
+    std::map<int, Tuned> tried;
+    const auto try_step = [&](int step) {
+      execution.report("tuning", 1 - 0.8 * std::pow(0.7, tried.size()));
+      Tuned from = step == 0 ? tuned : tried.at(step > 0 ? step - 1 : step + 1);
+      if (step != 0) from.kernel.bandwidth *= std::exp2(step > 0 ? 0.5 : -0.5);
+      return (tried[step] = hold_out.best(from.kernel, from.regularization, execution))
+          .loss.value_or(kInfinity);
+    };
+    tuned = tried.at(walk(try_step, -1, options.tunes_bandwidth() ? 10 : 0));
+    if (tuned.loss == kInfinity) tuned.loss.reset();
+  }
+  tuned.regularization = options.regularization.value_or(
+      tuned.regularization * regularization_factor(options, tuned_weight, table_weight));
+  return tuned;
+}
+
+}  // namespace lusi
