@@ -6,8 +6,7 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 
 from lusi import _core
-from lusi._estimator import TableClassifier
-from lusi._frames import as_table
+from lusi._estimator import TableClassifier, reference_rows
 from lusi.predicates import as_records
 
 
@@ -82,7 +81,7 @@ class AutoLusiClassifier(TableClassifier):
             "delta": self.delta,
             "without": [self.without] if isinstance(self.without, str) else self.without,
         }
-        reference = None if self.reference is None else as_table(self.reference, table.columns).core
+        reference = reference_rows(self.reference, table)
         self._adopt(_core.fit_auto(data, options, self._threads, None, reference)[0])
         return self
 

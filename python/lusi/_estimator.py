@@ -141,6 +141,16 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         return estimator
 
 
+def reference_rows(reference: Any, table: Table) -> _core.Table | None:
+    """An estimator's unlabelled `reference` rows, in terms of the training table's columns."""
+    if reference is None:
+        return None
+    named = is_frame(reference) and all(isinstance(name, str) for name in reference.columns)
+    if named and list(reference.columns) != [column.name for column in table.columns]:
+        raise ValueError("reference must have the columns of X, in the same order")
+    return as_table(reference, table.columns).core
+
+
 def encode_labels(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], list[str]]:
     """The sorted classes, each label's position among them, and the classes as text."""
     if y.dtype == object:

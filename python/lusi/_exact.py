@@ -13,8 +13,7 @@ from sklearn.utils import Tags
 
 from lusi import _core
 from lusi._data import Floats, Table
-from lusi._estimator import TableClassifier, TableEstimator
-from lusi._frames import as_table
+from lusi._estimator import TableClassifier, TableEstimator, reference_rows
 from lusi.predicates import as_records
 
 Auto = Literal["auto"]
@@ -161,7 +160,7 @@ class _ExactEstimator(TableEstimator):
         A weight w counts as w copies of its row. Rows of one group are left out together in tuning.
         """
         table, data = self._training_data(X, y, sample_weight, groups)
-        reference = None if self.reference is None else self._reference_table(table).core
+        reference = reference_rows(self.reference, table)
         sigma_map = self.reweight if callable(self.reweight) else None
         options = self._options(table, X)
         self._adopt(_core.fit_lusi(data, options, self._threads, None, reference, sigma_map))
@@ -173,12 +172,6 @@ class _ExactEstimator(TableEstimator):
             message = f"the solver stopped with a residual of {worst:.2g}; raise {advice}"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
-
-    def _reference_table(self, table: Table) -> Table:
-        reference = as_table(self.reference, table.columns)
-        if [c.name for c in reference.columns] != [c.name for c in table.columns]:
-            raise ValueError("reference must have the columns of X, in the same order")
-        return reference
 
     def _options(self, table: Table, X: Any) -> dict[str, Any]:
         """The parameters as LusiOptions, which checks them."""
