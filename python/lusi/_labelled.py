@@ -17,6 +17,8 @@ def label_codes(y: ArrayLike, classes: Any = None) -> tuple[NDArray[np.float64],
     labels = labels[:, 0] if labels.ndim == 2 and labels.shape[1] == 1 else labels
     if labels.ndim != 1:
         raise ValueError(f"y must have one label for each row, but its shape is {labels.shape}")
+    if len(labels) == 0:
+        raise ValueError("y has no rows")
     distinct, codes = _distinct(labels)
     known = list(distinct if classes is None else classes)
     names = [label_text(label) for label in known]
@@ -57,7 +59,7 @@ def with_probabilities(
     codes, names = label_codes(y, classes)
     p = np.asarray(probabilities, np.float64)
     if p.ndim == 1:
-        p = np.column_stack([1 - p, p])
+        p = np.stack([1 - p, p]).T
     if p.ndim != 2:
         raise ValueError(
             f"probabilities must have a row for each label, but the shape is {p.shape}"

@@ -46,6 +46,7 @@ def fit_report(
         "validation": validation,
         "skill": validation.scores["skill" if classes else "r2"],
         "invariant_count": len(invariants),
+        "softened": any(abs(item.target - item.observed) > 1e-9 for item in invariants),
         "invariant_rows": _invariant_rows(invariants[:_SHOWN]),
         "column_count": len(validation.table.columns),
         "shuffled_count": len(columns),
@@ -77,7 +78,10 @@ def _invariant_rows(shown: Sequence[Invariant]) -> list[list[str]]:
         [
             item.name,
             item.label or "",
-            *(f"{x:z.4g}" for x in (item.observed, item.target, item.width, item.fitted)),
+            *(
+                f"{round(x, 12):z.4g}"
+                for x in (item.observed, item.target, item.width, item.fitted)
+            ),
         ]
         for item in shown
     ]

@@ -35,7 +35,7 @@ void check(const std::string& name, const SparseColumn& psi, const Dataset& data
     for (std::size_t k = 0; k < psi.rows.size(); ++k) {
       const Index i = psi.rows[k];
       const double p = probabilities(i, label);
-      const double y = static_cast<Index>(data.targets[i]) == label;
+      const double y = is_class(data.targets[i], label);
       const double share = sample.weight(i) * psi.values[k] * scale;
       observed += share * y;
       predicted += share * p;
@@ -100,6 +100,7 @@ std::vector<Discrepancy> audit(const Dataset& data, const ConstView<>& probabili
       execution.check();
       check(set.terms[j].name, psi[j], data, probabilities, sample, parts[0]);
     }
+    require(!parts[0].empty(), "there is nothing to audit: the predicates are 0 on every row");
   }
   return worst_first(std::move(parts), confidence);
 }

@@ -1,6 +1,7 @@
 #include "lusi/metrics.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <limits>
@@ -55,9 +56,11 @@ void for_each_tie(const Values& values, Visit visit) {
 
 // Numbers narrow ranges of probability in rising order: 128 for each doubling of the distance from
 // 0 or 1, down to 1e-9.
-std::size_t cell_of(double p) {
-  const auto steps = [](double distance) { return sort_key(std::max(distance, 1e-9)) >> 45; };
-  return p <= 0.5 ? steps(p) : 2 * steps(0.5) - steps(1 - p);
+std::uint16_t cell_of(double p) {
+  const auto steps = [](double distance) {
+    return static_cast<int>((sort_key(0.5) - sort_key(std::max(distance, 1e-9))) >> 45);
+  };
+  return steps(0) + (2 * static_cast<int>(p > 0.5) - 1) * steps(std::min(p, 1 - p));
 }
 
 struct Losses {
@@ -75,7 +78,7 @@ Losses losses(const Dataset& data, const ConstView<>& probabilities, const Indic
     const Index row = probabilities.rows() == 1 ? 0 : static_cast<Index>(i);
     result.log[i] = std::abs(
         std::log(std::max(probabilities(row, labels[i]), std::numeric_limits<double>::epsilon())));
-    result.error[i] = chosen[row] == labels[i] ? 0 : 1;
+    result.error[i] = 1 - is_class(data.targets[i], chosen[row]);
   }
   return result;
 }
@@ -89,18 +92,19 @@ double add_area(const ScoredRows& sample, const Values& scores, const Indices& l
   double positives_below = 0;
   double negatives_below = 0;
   for_each_tie(scores, [&](const Indices& tie) {
-    double positives = 0;
-    double negatives = 0;
-    for (const Index i : tie) (labels[i] == label ? positives : negatives) += sample.weight(i);
+    std::array<double, 2> sides{};
+    for (const Index i : tie) sides[labels[i] == label] += sample.weight(i);
+    const auto [negatives, positives] = sides;
     const double beaten = (negatives_below + negatives / 2) / (1 - rate);
-    const double beating = 1 - (positives_below + positives / 2) / rate;
-    for (const Index i : tie) placement[i] = labels[i] == label ? beaten : beating;
+    const std::array placements{1 - (positives_below + positives / 2) / rate, beaten};
+    for (const Index i : tie) placement[i] = placements[labels[i] == label];
     area += beaten * positives / rate;
     positives_below += positives;
     negatives_below += negatives;
   });
+  const std::array shares{1 - rate, rate};  // looked up, since a branch could not be predicted
   for (std::size_t i = 0; i < sample.size(); ++i) {
-    influence[i] += (placement[i] - area) / (labels[i] == label ? rate : 1 - rate);
+    influence[i] += (placement[i] - area) / shares[labels[i] == label];
   }
   return area;
 }
@@ -208,14 +212,10 @@ std::vector<ReliabilityBin> reliability(const Dataset& data, const ConstView<>& 
   const ScoredRows sample(data, confidence);
   require(!data.classes.empty(), "reliability is a property of class probabilities");
   check_predictions(data, probabilities);
-  const Indices chosen = decide(probabilities);
-  Values p(sample.size());
-  Values happened(sample.size());
-  for (Index i = 0; i < probabilities.rows(); ++i) {
-    const Index shown = probabilities.cols() == 2 ? 1 : chosen[i];
-    p[i] = probabilities(i, shown);
-    happened[i] = data.targets[i] == shown ? 1 : 0;
-  }
+  const Indices chosen = probabilities.cols() == 2 ? Indices() : decide(probabilities);
+  const auto shown = [&](Index i) { return chosen.empty() ? 1 : chosen[i]; };
+  const auto p = [&](Index i) { return probabilities(i, shown(i)); };
+  const Index n = probabilities.rows();
 
   // Bins of equal width are nearly empty where probabilities are rare, and bins of equal weight
   // crowd at 0 and 1. These are equal in the mean of the two scales.
@@ -223,14 +223,14 @@ std::vector<ReliabilityBin> reliability(const Dataset& data, const ConstView<>& 
       std::round(std::sqrt(static_cast<double>(sample.rows_with_weight())) / 2), 3., 15.);
   const auto last = static_cast<std::size_t>(count) - 1;
   // Ranks are taken among cells of the probability, so that nothing is sorted.
-  std::vector<std::size_t> cells(p.size());
-  std::ranges::transform(p, cells.begin(), cell_of);
+  std::vector<std::uint16_t> cells(n);
+  for (Index i = 0; i < n; ++i) cells[i] = cell_of(p(i));
   const auto [lowest, highest] = std::ranges::minmax(cells);
   Values weights(highest - lowest + 1);
   Values sums(weights.size());
-  for (std::size_t i = 0; i < p.size(); ++i) {
+  for (Index i = 0; i < n; ++i) {
     weights[cells[i] - lowest] += sample.weight(i);
-    sums[cells[i] - lowest] += sample.weight(i) * p[i];
+    sums[cells[i] - lowest] += sample.weight(i) * p(i);
   }
   std::vector<std::size_t> bin_of(weights.size());
   double below = 0;
@@ -240,7 +240,7 @@ std::vector<ReliabilityBin> reliability(const Dataset& data, const ConstView<>& 
     bin_of[k] = std::min(static_cast<std::size_t>(position * count), last);
   }
   std::vector<Indices> members(last + 1);
-  for (Index i = 0; i < std::ssize(p); ++i) {
+  for (Index i = 0; i < n; ++i) {
     if (sample.weight(i) > 0) members[bin_of[cells[i] - lowest]].push_back(i);
   }
 
@@ -250,13 +250,15 @@ std::vector<ReliabilityBin> reliability(const Dataset& data, const ConstView<>& 
     double weight = 0;
     double predicted = 0;
     double observed = 0;
-    for (const Index i : rows) {
+    Values influence(rows.size());  // at first, whether it happened
+    for (std::size_t k = 0; k < rows.size(); ++k) {
+      const Index i = rows[k];
+      influence[k] = is_class(data.targets[i], shown(i));
       weight += sample.weight(i);
-      predicted += sample.weight(i) * p[i];
-      observed += sample.weight(i) * happened[i];
+      predicted += sample.weight(i) * p(i);
+      observed += sample.weight(i) * influence[k];
     }
-    Values influence;
-    for (const Index i : rows) influence.push_back((happened[i] - observed / weight) / weight);
+    for (double& value : influence) value = (value - observed / weight) / weight;
     bins.push_back({std::ssize(rows), predicted / weight,
                     sample.rate_interval(observed / weight, sample.sum_of_squares(rows, influence),
                                          sample.effective_size(rows))});

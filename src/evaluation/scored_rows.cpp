@@ -48,7 +48,7 @@ std::vector<double> squared_errors(const Dataset& data, const ConstView<>& predi
   const double scale = data.classes.size() == 2 ? 0.5 : 1.0;
   for (Index c = 0; c < predictions.cols(); ++c) {
     for (Index i = 0; i < std::ssize(errors); ++i) {
-      const double truth = data.classes.empty() ? data.targets[i] : data.targets[i] == c;
+      const double truth = data.classes.empty() ? data.targets[i] : is_class(data.targets[i], c);
       const double residual = predictions(predictions.rows() == 1 ? 0 : i, c) - truth;
       errors[i] += scale * residual * residual;
     }

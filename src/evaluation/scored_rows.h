@@ -1,12 +1,20 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdlib>
 #include <span>
 #include <vector>
 
 #include "lusi/metrics.h"
 
 namespace lusi {
+
+// 1 if the target is this class and otherwise 0, without a branch.
+inline double is_class(double target, Index label) {
+  return static_cast<double>(
+      std::clamp<Index>(1 - std::abs(static_cast<Index>(target) - label), 0, 1));
+}
 
 // Throws unless there is a finite prediction for each row: probabilities that sum to 1, if there
 // are classes.

@@ -28,10 +28,9 @@ Vector stated_rates(const Predicate& predicate, const std::vector<std::string>& 
     require(!label.empty() || count == 2, "with ", count,
             " classes a prevalence must name its class, as in 'prevalence:", classes[0], "=0.1'");
     const Index c = label.empty() ? 1 : std::ranges::find(classes, label) - classes.begin();
-    require(c<count, "a prevalence names the class '", label, "', but the classes are '",
-                classes[0], "', '", classes[1], count> 2
-                ? "', ..."
-                : "'");
+    const bool known = c != count;
+    require(known, "a prevalence names the class '", label, "', but the classes are '", classes[0],
+            "', '", classes[1], count == 2 ? "'" : "', ...");
     require(rate > 0 && rate < 1, "the prevalence of '", classes[c], "' is ", rate,
             " but must lie strictly between 0 and 1");
     rates[c] = rate;
@@ -184,6 +183,25 @@ InfeasibleError contradiction_among(Invariants suspects, const Statement& statem
                          " contradict each other on these rows; drop one, or allow them a delta");
 }
 
+// Only some rows of a large table have held-out probabilities. An invariant that has none of those
+// rows takes the model's own probabilities for its few, so that it is not passed over.
+Matrix reach_every_invariant(Matrix held_out, const TiltOptions& options, const TrainingSet& set,
+                             const std::function<Matrix(const Rows&)>& predict) {
+  if (!held_out.hasNaN()) return held_out;
+  const Statement statement(options, set, all_rows(set.rows()));
+  Indices rows;
+  for (const Invariant& invariant : statement.invariants) {
+    const Indices& own = invariant.psi.rows;
+    if (std::ranges::all_of(own, [&](Index i) { return std::isnan(held_out(i, 0)); })) {
+      rows.insert(rows.end(), own.begin(), own.end());
+    }
+  }
+  if (rows.empty()) return held_out;
+  const Matrix seen = predict(take_rows(set.cells, rows));
+  for (Index k = 0; k < seen.rows(); ++k) held_out.row(rows[k]) = seen.row(k);
+  return held_out;
+}
+
 Audience audience_of(const TiltOptions& options, const TrainingSet& set, const Statement& statement,
                      const std::function<Matrix(const Rows&)>& predict, const Matrix& held_out) {
   if (options.reference) {
@@ -233,10 +251,14 @@ TiltFit fit_tilt(const TiltOptions& options, const TrainingSet& set, const Matri
   Indices rows = all_rows(set.rows());
   const bool reweighted =
       !options.reference && std::ranges::any_of(options.invariants, &Predicate::states_rates);
-  if (reweighted) std::erase_if(rows, [&](Index i) { return std::isnan(held_out(i, 0)); });
+  Matrix unseen;
+  if (reweighted) {
+    unseen = reach_every_invariant(held_out, options, set, predict);
+    std::erase_if(rows, [&](Index i) { return std::isnan(unseen(i, 0)); });
+    unseen = take_rows(unseen, rows);
+  }
   Statement statement(options, set, rows);
-  const Audience audience = audience_of(options, set, statement, predict,
-                                        reweighted ? take_rows(held_out, rows) : Matrix());
+  const Audience audience = audience_of(options, set, statement, predict, unseen);
   Invariants invariants;
   for (Invariant& invariant : statement.invariants) {
     if (audience.psi[invariant.term].rows.empty()) continue;

@@ -188,6 +188,19 @@ TEST(Tilt, StatedRatesHoldEvenWhereTheSampleLacksAClass) {
   }
 }
 
+TEST(Tilt, AStatedRateHoldsInAGroupWithNoHeldOutRow) {
+  const TrainingSet set(draw(300, 2, 10, 10));
+  const auto untilted = [](const Rows& cells) { return model(cells, 2); };
+  Matrix held_out = untilted(set.cells);
+  for (Index i = 0; i < set.rows(); ++i) {
+    if (set.cells(i, 3) < 3) held_out.row(i).setConstant(kMissing);
+  }
+  const TiltOptions options{{Predicate::parse("prevalence:0.2:group:town=0")}, 0, {}};
+  const TiltFit fit = fit_tilt(options, set, held_out, untilted);
+  ASSERT_EQ(fit.invariants.size(), 1);
+  EXPECT_NEAR(fit.invariants[0].fitted, 0.2, 1e-9);
+}
+
 TEST(Tilt, HoldsOnAReferenceSample) {
   const Dataset population = draw(1000, 3, 4, 8);
   const Fitted fitted(draw(200, 3, 4, 7), {"prevalence:0=0.7,2=0.1"}, 0, population.table);
