@@ -2,6 +2,7 @@
 // how well each predicts rows that it has not seen. docs/auto.md describes it.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <vector>
@@ -15,11 +16,11 @@ namespace lusi {
 // The parts that can be switched off, to see what each is worth.
 enum class AutoPart {
   v_matrix,         // without it W = I
-  link,             // without it the members' scores are truncated to [0, 1]
+  link,             // without it each member's link is fixed beforehand
   averaging,        // without it the best member stands alone
   trees,            // the boosted trees as a member; without them every member is a LUSI fit
   learned_kernels,  // the kernels built from what the trees found
-  neighbours,       // the members that score a class by its nearest rows
+  neighbours,       // the members that score a class by how near its rows are
 };
 inline std::vector<std::string> names(AutoPart) {
   return {"v_matrix", "link", "averaging", "trees", "learned_kernels", "neighbours"};
@@ -28,6 +29,8 @@ inline std::vector<std::string> names(AutoPart) {
 struct AutoOptions {
   TiltOptions tilt;  // the invariants
   std::vector<AutoPart> without;
+
+  bool uses(AutoPart part) const { return std::ranges::find(without, part) == without.end(); }
 
   void fields(auto&& visit) {
     visit("invariants", tilt.invariants);

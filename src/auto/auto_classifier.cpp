@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "auto/averaging.h"
 #include "auto/ensemble_trainer.h"
+#include "auto/stacking.h"
 
 namespace lusi {
 namespace {
@@ -63,7 +63,7 @@ AutoFit fit_auto(const Dataset& data, const AutoOptions& options, const Executio
   require(!data.classes.empty(), "the automatic model is a classifier, but there are no classes");
   const TrainingSet set(data);
   options.tilt.check(set);
-  auto fitted = automatic::fit_ensemble(set, options.without, execution);
+  auto fitted = automatic::fit_ensemble(set, options, execution);
 
   AutoFit fit;
   fit.model.columns = set.columns;

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "features/sort.h"
+
 namespace lusi::automatic {
 namespace {
 
@@ -36,12 +38,12 @@ Booster::Booster(const Sample& sample, const Bins& bins, const Binning& binning,
       plan_(plan),
       outputs_(sample.outputs.cols()),
       random_({1, static_cast<std::uint64_t>(fold)}),
-      held_rows_(sample.inside(fold, scored)),
+      held_rows_(sample.inside(fold, all_rows(scored))),
       gains_(bins.cols(), 0),
       sketch_(4 * outputs_),
       histogram_(256 * std::max(8, 2 << plan.depth)),
       cumulative_gains_(bins.cols()) {
-  Indices rows = sample.outside(fold, sample.rows());
+  Indices rows = sample.outside(fold, all_rows(sample.rows()));
   training_rows_ = std::ssize(rows);
   double total = 0;
   std::vector<double> masses(outputs_, 0.5);

@@ -12,7 +12,7 @@ struct EnsembleFit {
   Matrix held_out;  // logits for each row of the set; NaN where a row was not scored
 };
 
-EnsembleFit fit_ensemble(const TrainingSet& set, const std::vector<AutoPart>& without,
+EnsembleFit fit_ensemble(const TrainingSet& set, const AutoOptions& options,
                          const Execution& execution);
 
 }  // namespace lusi::automatic

@@ -1,10 +1,12 @@
 // What a kind of member hands to the averaging.
 #pragma once
 
-#include <functional>
+#include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "lusi/execution.h"
 #include "lusi/matrix.h"
 
 namespace lusi::automatic {
@@ -24,12 +26,23 @@ inline constexpr LinkPrior kProbabilityLink{0.5, 6, 0.05, 0.1};
 inline constexpr LinkPrior kLogitLink{0, 1, 30, 10};
 
 // Members that differ in one setting, such as gamma.
-struct Family {
-  std::string name;
-  LinkPrior link = kProbabilityLink;
-  std::vector<Matrix> held_out;  // for each member, its scores of rows that it has not seen
+class Family {
+ public:
+  Family(std::string name, LinkPrior link) : name(std::move(name)), link(link) {}
+  virtual ~Family() = default;
+
+  // Fits the members in one region, and fills `held_out` for the rows that it owns. Different
+  // regions may be fitted at once. A family that spans all regions is fitted when it is made.
+  virtual void fit_region(Index /*region*/, const Execution& /*execution*/) {}
+
   // Adds the sum over the members of factors[m] times their scores to the ensemble's logits.
-  std::function<void(const std::vector<double>& factors, Ensemble&)> keep;
+  virtual void keep(const std::vector<double>& factors, Ensemble& ensemble) = 0;
+
+  std::string name;
+  LinkPrior link;
+  std::vector<Matrix> held_out;  // for each member, its scores of rows that it has not seen
 };
+
+using Families = std::vector<std::unique_ptr<Family>>;
 
 }  // namespace lusi::automatic

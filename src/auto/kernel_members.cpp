@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <map>
+#include <optional>
 
 #include "auto/ensemble.h"
 #include "auto/member_solver.h"
@@ -19,10 +19,11 @@ constexpr double kWorthAStep = 0.003;  // relative gain in the held-out Brier sc
 constexpr double kInvariantWeight = 1;
 constexpr Index kMaxInvariants = 24;
 constexpr Index kProbeRows = 64;
+constexpr double kRelevanceGamma = 0.3;  // over the ratio of noise to signal
+constexpr double kRelevanceSharpness = 0.5;
 
-RowMatrix probe_points(const Points& points, const Indices& rows, const Vector& scales) {
-  const Index n = std::min(std::ssize(rows), kProbeRows);
-  return gather(points, Indices(rows.begin(), rows.begin() + n), scales);
+RowMatrix probe_points(const Points& points, const Vector& scales) {
+  return gather(points, all_rows(std::min(points.rows(), kProbeRows)), scales);
 }
 
 // The mean of the entries off the diagonal, less that of the diagonal.
@@ -36,23 +37,22 @@ struct ScaledKernel {
   Kernel kernel;
   double variance = 1;
 
-  ScaledKernel(KernelKind kind, double sharpness, const Points& points, const Indices& rows,
-               const Vector& scales, const Execution& execution) {
+  ScaledKernel(KernelKind kind, double sharpness, const Points& points, const Vector& scales,
+               const Execution& execution) {
     kernel.kind = kind;
     if (kind == KernelKind::rbf) {
-      const double mean = mean_distance(Distance::squared, points, rows, scales, execution);
+      const double mean = mean_distance(Distance::squared, points, scales, execution);
       kernel.bandwidth = std::sqrt(mean / (2 * sharpness));
     } else if (kind == KernelKind::laplace) {
-      kernel.bandwidth =
-          mean_distance(Distance::manhattan, points, rows, scales, execution) / sharpness;
+      kernel.bandwidth = mean_distance(Distance::manhattan, points, scales, execution) / sharpness;
     }
     const double contrast =
-        -mean_contrast(gram_matrix(kernel, probe_points(points, rows, scales), execution));
+        -mean_contrast(gram_matrix(kernel, probe_points(points, scales), execution));
     if (contrast > 1e-6) variance = contrast;
   }
 
-  Expansion expansion(MemberSolution solution) const {
-    return {solution.coefficients / variance, std::move(solution.intercepts)};
+  Expansion expansion(const MemberSolution& solution) const {
+    return {solution.coefficients / variance, solution.intercepts};
   }
 };
 
@@ -96,24 +96,6 @@ double squared_error(const Sample& sample, const Region& region, const Matrix& h
   return sum;
 }
 
-// The few regions on which gamma is chosen: those whose classes are most mixed.
-Indices pilot_regions(const Sample& sample, const Partition& partition) {
-  const Index count = std::ssize(partition.regions);
-  std::vector<double> mixture;
-  for (const Region& region : partition.regions) {
-    const Matrix outputs = take_rows(sample.outputs, region.rows);
-    double spread = 0;
-    for (Index c = 0; c < outputs.cols(); ++c) {
-      spread += outputs.col(c).mean() * (1 - outputs.col(c).mean());
-    }
-    mixture.push_back(spread);
-  }
-  Indices order = all_rows(count);
-  std::ranges::stable_sort(order, std::greater(), [&](Index r) { return mixture[r]; });
-  order.resize(count < 4 ? 1 : count < 32 ? 2 : 4);
-  return order;
-}
-
 // The solutions on the pilot regions for one gamma.
 struct Trial {
   double gamma = 0;
@@ -142,20 +124,136 @@ std::vector<Trial> search_gamma(double start, const std::function<Trial(double)>
   return trials;
 }
 
-// sum_m factors[m] members[m], region by region.
-std::vector<Expansion> combine(const std::vector<std::vector<Expansion>>& members,
-                               const std::vector<double>& factors, double scale) {
-  std::vector<Expansion> sum = members[0];
-  for (std::size_t r = 0; r < sum.size(); ++r) {
-    sum[r].coefficients.setZero();
-    sum[r].intercepts.setZero();
-    for (std::size_t m = 0; m < members.size(); ++m) {
-      sum[r].coefficients += scale * factors[m] * members[m][r].coefficients;
-      sum[r].intercepts += scale * factors[m] * members[m][r].intercepts;
+class FixedKernelFamily : public Family {
+ public:
+  FixedKernelFamily(const KernelRecipe& recipe, const Scene& scene, const Indices& pilots,
+                    bool v_matrix, const Execution& execution)
+      : Family(recipe.name, kProbabilityLink),
+        scene_(scene),
+        view_(recipe.view),
+        scaled_(recipe.kind, recipe.sharpness, scene.views[view_], {}, execution),
+        v_matrix_(v_matrix) {
+    std::vector<MemberSolver> solvers;
+    for (const Index r : pilots) solvers.push_back(solver_of(r, execution));
+    std::vector<Trial> trials = search_gamma(recipe.gamma, [&](double gamma) {
+      Trial trial{gamma, 0, {}};
+      for (std::size_t k = 0; k < pilots.size(); ++k) {
+        trial.solutions.push_back(solvers[k].solve_at_least(gamma, true, execution));
+        trial.error +=
+            squared_error(scene.sample, scene.region(pilots[k]), trial.solutions[k].held_out);
+      }
+      return trial;
+    });
+    if (scene.regions() > 1) trials.resize(1);
+    gamma_ = trials[0].gamma;
+    held_out.assign(trials.size(), Matrix::Zero(scene.rows(), scene.outputs()));
+    members_.assign(trials.size(), std::vector<Expansion>(scene.regions()));
+    for (std::size_t m = 0; m < trials.size(); ++m) {
+      for (std::size_t k = 0; k < pilots.size(); ++k) record(m, pilots[k], trials[m].solutions[k]);
     }
   }
-  return sum;
-}
+
+  void fit_region(Index r, const Execution& execution) override {
+    if (members_[0][r].intercepts.size() > 0) return;  // a pilot
+    record(0, r, solver_of(r, execution).solve_at_least(gamma_, true, execution));
+  }
+
+  void keep(const std::vector<double>& factors, Ensemble& ensemble) override {
+    std::vector<Expansion> sum = std::move(members_[0]);
+    for (std::size_t r = 0; r < sum.size(); ++r) {
+      sum[r].scale(factors[0]);
+      for (std::size_t m = 1; m < members_.size(); ++m) {
+        sum[r].coefficients += factors[m] * members_[m][r].coefficients;
+        sum[r].intercepts += factors[m] * members_[m][r].intercepts;
+      }
+    }
+    ensemble.kernels.push_back({view_, {}, scaled_.kernel, std::move(sum)});
+  }
+
+ private:
+  MemberSolver solver_of(Index r, const Execution& execution) const {
+    const Indices& rows = scene_.region(r).rows;
+    const Sample& sample = scene_.sample;
+    return {
+        lower_gram(scaled_.kernel, gather(scene_.views[view_], rows), scaled_.variance, execution),
+        sample, rows,
+        v_matrix_ ? rank_invariants(scene_.views[RowView::ranks], sample.weights, rows) : Matrix()};
+  }
+
+  void record(std::size_t member, Index r, const MemberSolution& solution) {
+    scene_.place(r, solution.held_out, held_out[member]);
+    members_[member][r] = scaled_.expansion(solution);
+  }
+
+  Scene scene_;
+  RowView view_;
+  ScaledKernel scaled_;
+  bool v_matrix_;
+  double gamma_ = 0;
+  std::vector<std::vector<Expansion>> members_;  // for each member, each region
+};
+
+class RelevanceFamily : public Family {
+ public:
+  RelevanceFamily(const std::vector<Vector>& relevance, double noise_ratio, const Scene& scene,
+                  const Execution& execution)
+      : Family("Gaussian on relevant columns", kProbabilityLink),
+        scene_(scene),
+        gamma_(kRelevanceGamma * noise_ratio) {
+    for (const Vector& shares : relevance) {
+      const Vector scales = shares.cwiseSqrt();
+      scaled_.emplace_back(0 ? KernelKind::laplace : KernelKind::rbf, kRelevanceSharpness,
+                           scene.views[RowView::standard], scales, execution);
+      folds_.push_back({RowView::standard, scales, scaled_.back().kernel,
+                        std::vector<Expansion>(scene.regions())});
+    }
+    held_out.emplace_back(scene.rows(), scene.outputs());
+  }
+
+  void fit_region(Index r, const Execution& execution) override {
+    const Region& region = scene_.region(r);
+    execution.parallel_for(std::ssize(folds_), [&](Index index) {
+      const int fold = static_cast<int>(index);
+      folds_[fold].expansions[r] = fit_without(fold, region, execution);
+      const Indices held = scene_.sample.inside(fold, region.owned_rows());
+      const Matrix scores =
+          folds_[fold].scores({scene_.views, r, region.rows, scene_.views, held}, execution);
+      for (Index i = 0; i < scores.rows(); ++i) held_out[0].row(held[i]) = scores.row(i);
+    });
+  }
+
+  void keep(const std::vector<double>& factors, Ensemble& ensemble) override {
+    for (LocalKernel& fold : folds_) {
+      for (Expansion& expansion : fold.expansions) expansion.scale(factors[0] / folds_.size());
+      ensemble.kernels.push_back(std::move(fold));
+    }
+  }
+
+ private:
+  // The fold's own rows get coefficients of zero.
+  Expansion fit_without(int fold, const Region& region, const Execution& execution) const {
+    const Sample& sample = scene_.sample;
+    const Indices rows = sample.outside(fold, region.rows);
+    Expansion padded{Matrix::Zero(std::ssize(region.rows), scene_.outputs()), sample.base_rate};
+    if (rows.empty()) return padded;
+    const ScaledKernel& scaled = scaled_[fold];
+    const RowMatrix points = gather(scene_.views[RowView::standard], rows, folds_[fold].scales);
+    const MemberSolver solver(lower_gram(scaled.kernel, points, scaled.variance, execution), sample,
+                              rows);
+    const Expansion fitted = scaled.expansion(solver.solve_at_least(gamma_, false, execution));
+    for (Index i = 0, k = 0; i < padded.coefficients.rows(); ++i) {
+      if (sample.folds[region.rows[i]] != fold)
+        padded.coefficients.row(i) = fitted.coefficients.row(k++);
+    }
+    padded.intercepts = fitted.intercepts;
+    return padded;
+  }
+
+  Scene scene_;
+  double gamma_;
+  std::vector<ScaledKernel> scaled_;
+  std::vector<LocalKernel> folds_;
+};
 
 }  // namespace
 
@@ -172,111 +270,24 @@ std::vector<KernelRecipe> fixed_kernels() {
   return all;
 }
 
-double mean_distance(Distance distance, const Points& points, const Indices& rows,
-                     const Vector& scales, const Execution& execution) {
-  const RowMatrix probe = probe_points(points, rows, scales);
+double mean_distance(Distance distance, const Points& points, const Vector& scales,
+                     const Execution& execution) {
+  const RowMatrix probe = probe_points(points, scales);
   Matrix distances(probe.rows(), probe.rows());
   distance_matrix(distance, probe, probe, distances, execution);
   const double mean = mean_contrast(distances);
   return mean > 1e-6 ? mean : 1;
 }
 
-Family fit_fixed_kernel(const KernelRecipe& recipe, const Sample& sample, const Views& views,
-                        const Partition& partition, bool v_matrix, const Execution& execution) {
-  const Points& points = views[recipe.view];
-  const std::vector<Region>& regions = partition.regions;
-  const ScaledKernel scaled(recipe.kind, recipe.sharpness, points, all_rows(points.rows()), {},
-                            execution);
-  const auto solver_of = [&](const Region& region) {
-    return MemberSolver(
-        lower_gram(scaled.kernel, gather(points, region.rows), scaled.variance, execution), sample,
-        region.rows,
-        v_matrix ? rank_invariants(views[RowView::ranks], sample.weights, region.rows) : Matrix());
-  };
-
-  const Indices pilots = pilot_regions(sample, partition);
-  std::vector<std::optional<MemberSolver>> solvers(pilots.size());
-  std::vector<Trial> trials = search_gamma(recipe.gamma, [&](double gamma) {
-    Trial trial{gamma, 0, std::vector<MemberSolution>(pilots.size())};
-    execution.parallel_for(std::ssize(pilots), [&](Index k) {
-      if (!solvers[k]) solvers[k].emplace(solver_of(regions[pilots[k]]));
-      trial.solutions[k] = solvers[k]->solve_at_least(gamma, true, execution);
-    });
-    for (std::size_t k = 0; k < pilots.size(); ++k) {
-      trial.error += squared_error(sample, regions[pilots[k]], trial.solutions[k].held_out);
-    }
-    return trial;
-  });
-  solvers.clear();
-  if (regions.size() > 1) trials.resize(1);
-
-  Family family{recipe.name};
-  std::vector<std::vector<Expansion>> members;
-  for (Trial& trial : trials) {
-    Matrix& held_out = family.held_out.emplace_back(points.rows(), sample.outputs.cols());
-    std::vector<Expansion>& expansions = members.emplace_back(regions.size());
-    execution.parallel_for(std::ssize(regions), [&](Index r) {
-      const Index pilot = std::ranges::find(pilots, r) - pilots.begin();
-      MemberSolution solution =
-          pilot < std::ssize(pilots)
-              ? std::move(trial.solutions[pilot])
-              : solver_of(regions[r]).solve_at_least(trial.gamma, true, execution);
-      for (Index i = 0; i < regions[r].owned; ++i) {
-        held_out.row(regions[r].rows[i]) = solution.held_out.row(i);
-      }
-      expansions[r] = scaled.expansion(std::move(solution));
-    });
-  }
-  family.keep = [shape = LocalKernel{recipe.view, {}, scaled.kernel, partition, {}},
-                 members = std::move(members)](const auto& factors, Ensemble& ensemble) {
-    ensemble.kernels.emplace_back(shape).expansions = combine(members, factors, 1);
-  };
-  return family;
+std::unique_ptr<Family> fixed_kernel_family(const KernelRecipe& recipe, const Scene& scene,
+                                            const Indices& pilots, bool v_matrix,
+                                            const Execution& execution) {
+  return std::make_unique<FixedKernelFamily>(recipe, scene, pilots, v_matrix, execution);
 }
 
-Family fit_relevance_kernel(const std::vector<Vector>& relevance, double noise_ratio,
-                            const Sample& sample, const Views& views, const Execution& execution) {
-  const Points& points = views[RowView::standard];
-  const Index n = points.rows();
-  const Index outputs = sample.outputs.cols();
-  std::vector<double> gammas = {0.3 * noise_ratio};
-  if (0 > 0) gammas.push_back(0 * noise_ratio);
-  Family family{"Gaussian on relevant columns"};
-  family.held_out.assign(gammas.size(), Matrix::Zero(n, outputs));
-  std::vector<LocalKernel> shapes(sample.fold_count);
-  std::vector<std::vector<std::vector<Expansion>>> fits(sample.fold_count);
-  execution.parallel_for(sample.fold_count, [&](Index fold) {
-    const Indices rows = sample.outside(static_cast<int>(fold), n);
-    LocalKernel& local = shapes[fold];
-    local.scales = relevance[fold].cwiseSqrt();
-    const ScaledKernel scaled(0 ? KernelKind::laplace : KernelKind::rbf, 0.5, points, rows,
-                              local.scales, execution);
-    local.kernel = scaled.kernel;
-    local.partition = Partition::fit(points, rows, local.scales);
-    fits[fold].resize(gammas.size());
-    for (const Region& region : local.partition.regions) {
-      const MemberSolver solver(lower_gram(local.kernel, gather(points, region.rows, local.scales),
-                                           scaled.variance, execution),
-                                sample, region.rows);
-      for (std::size_t m = 0; m < gammas.size(); ++m) {
-        fits[fold][m].push_back(
-            scaled.expansion(solver.solve_at_least(gammas[m], false, execution)));
-      }
-    }
-    for (std::size_t m = 0; m < gammas.size(); ++m) {
-      local.expansions = fits[fold][m];
-      local.add(views, views, sample.inside(static_cast<int>(fold), n), family.held_out[m],
-                execution);
-    }
-  });
-  family.keep = [shapes = std::move(shapes), fits = std::move(fits)](const auto& factors,
-                                                                     Ensemble& ensemble) {
-    for (std::size_t fold = 0; fold < shapes.size(); ++fold) {
-      ensemble.kernels.emplace_back(shapes[fold]).expansions =
-          combine(fits[fold], factors, 1.0 / shapes.size());
-    }
-  };
-  return family;
+std::unique_ptr<Family> relevance_family(const std::vector<Vector>& relevance, double noise_ratio,
+                                         const Scene& scene, const Execution& execution) {
+  return std::make_unique<RelevanceFamily>(relevance, noise_ratio, scene, execution);
 }
 
 }  // namespace lusi::automatic

@@ -5,8 +5,7 @@
 #include <vector>
 
 #include "auto/family.h"
-#include "auto/partition.h"
-#include "auto/sample.h"
+#include "auto/scene.h"
 #include "lusi/kernel.h"
 
 namespace lusi::automatic {
@@ -22,18 +21,19 @@ struct KernelRecipe {
 // The kernels that are chosen without looking at the labels, so that leave-one-out is honest.
 std::vector<KernelRecipe> fixed_kernels();
 
-// `views` are those of the sample's first rows, and `partition` is of the recipe's view.
-Family fit_fixed_kernel(const KernelRecipe& recipe, const Sample& sample, const Views& views,
-                        const Partition& partition, bool v_matrix, const Execution& execution);
+// Its members are the gammas tried on the pilot regions; with several regions, only the best.
+std::unique_ptr<Family> fixed_kernel_family(const KernelRecipe& recipe, const Scene& scene,
+                                            const Indices& pilots, bool v_matrix,
+                                            const Execution& execution);
 
 // A Gaussian kernel on columns weighted by their relevance, which has seen labels. So each fold has
 // its own relevance (for each feature, found without the fold) and its own fit.
 // `noise_ratio` estimates the variance of the noise over that of the signal.
-Family fit_relevance_kernel(const std::vector<Vector>& relevance, double noise_ratio,
-                            const Sample& sample, const Views& views, const Execution& execution);
+std::unique_ptr<Family> relevance_family(const std::vector<Vector>& relevance, double noise_ratio,
+                                         const Scene& scene, const Execution& execution);
 
-// The mean distance between two different rows, from the first few of those listed.
-double mean_distance(Distance distance, const Points& points, const Indices& rows,
-                     const Vector& scales, const Execution& execution);
+// The mean distance between two different points, from the first few. See `gather` for `scales`.
+double mean_distance(Distance distance, const Points& points, const Vector& scales,
+                     const Execution& execution);
 
 }  // namespace lusi::automatic

@@ -12,6 +12,11 @@ struct Expansion {
   Matrix coefficients;  // the region's rows x outputs
   Vector intercepts;
 
+  void scale(double factor) {
+    coefficients *= factor;
+    intercepts *= factor;
+  }
+
   void fields(auto&& visit) {
     visit("coefficients", coefficients);
     visit("intercepts", intercepts);
@@ -22,21 +27,18 @@ struct LocalKernel {
   RowView view = RowView::standard;
   Vector scales;  // of the view's columns; empty means 1
   Kernel kernel;
-  Partition partition;
   std::vector<Expansion> expansions;
 
-  // Adds its value at each listed query to that row of `sum`.
-  void add(const Views& training, const Views& queries, const Indices& rows, Matrix& sum,
-           const Execution& execution) const;
+  // Its values at the queries: a row for each, and a column for each output.
+  Matrix scores(const Queries& queries, const Execution& execution) const;
 
-  // Throws InputError unless `add` is safe.
-  void validate(const Views& training, Index outputs) const;
+  // Throws InputError unless `scores` is safe.
+  void validate(const Views& training, const Partition& partition, Index outputs) const;
 
   void fields(auto&& visit) {
     visit("view", view);
     visit("scales", scales);
     visit("kernel", kernel);
-    visit("partition", partition);
     visit("expansions", expansions);
   }
 };

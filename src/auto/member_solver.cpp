@@ -24,23 +24,6 @@ using blas::Triangle;
 // The intercept is free, so a constant in K changes nothing. It keeps slow subnormal numbers out.
 constexpr float kOffset = 0.01F;
 
-// Halving leaves nearly all the work to products, which BLAS runs fastest.
-void invert_lower(View<float> t) {
-  const Index n = t.rows();
-  if (n <= 32) {
-    blas::trtri<float>(t, Triangle::lower);
-    return;
-  }
-  const Index top = (n / 2 + 15) / 16 * 16;
-  const Index rest = n - top;
-  invert_lower(t.block(0, 0, top, top));
-  invert_lower(t.block(top, top, rest, rest));
-  View<float> corner = t.block(top, 0, rest, top);
-  blas::trmm<float>(Side::right, t.block(0, 0, top, top), Triangle::lower, Op::plain, corner);
-  blas::trmm<float>(Side::left, t.block(top, top, rest, rest), Triangle::lower, Op::plain, corner);
-  corner *= -1;
-}
-
 // U = F C^-T, where C C' = I + F'D F, by Woodbury's identity.
 Matrix noise_factor(Matrix invariants, const Vector& weights) {
   Matrix weighted = invariants;
@@ -81,6 +64,23 @@ Matrix block_of_p(const FloatMatrix& inverse, const Vector& level, const Indices
 }
 
 }  // namespace
+
+// Halving leaves nearly all the work to products, which BLAS runs fastest.
+void invert_lower(View<float> t) {
+  const Index n = t.rows();
+  if (n <= 32) {
+    blas::trtri<float>(t, Triangle::lower);
+    return;
+  }
+  const Index top = (n / 2 + 15) / 16 * 16;
+  const Index rest = n - top;
+  invert_lower(t.block(0, 0, top, top));
+  invert_lower(t.block(top, top, rest, rest));
+  View<float> corner = t.block(top, 0, rest, top);
+  blas::trmm<float>(Side::right, t.block(0, 0, top, top), Triangle::lower, Op::plain, corner);
+  blas::trmm<float>(Side::left, t.block(top, top, rest, rest), Triangle::lower, Op::plain, corner);
+  corner *= -1;
+}
 
 FloatMatrix lower_gram(const Kernel& kernel, const Rows& points, double variance,
                        const Execution& execution) {

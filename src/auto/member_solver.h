@@ -21,6 +21,9 @@ using FloatMatrix = MatrixOf<float>;
 FloatMatrix lower_gram(const Kernel& kernel, const Rows& points, double variance,
                        const Execution& execution);
 
+// Inverts a lower triangle in place.
+void invert_lower(View<float> t);
+
 struct MemberSolution {
   Matrix coefficients;  // rows x outputs
   Vector intercepts;

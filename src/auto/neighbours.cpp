@@ -20,17 +20,17 @@ constexpr LinkPrior kNeighbourLink{0, 5, 0.02, 0.1};
 
 using Nearest = std::array<double, kCounts.back()>;
 
-// Calls use(query, member, output, score) for the listed queries of one region, leaving out each
-// training row for which skip(query, row) holds.
-template <typename Skip, typename Use>
-void score_region(const Neighbours& model, const Points& training, const Indices& rows,
-                  const Points& queries, const Indices& asked, Index outputs,
-                  const Execution& execution, const Skip& skip, const Use& use) {
+// Each member's scores of the queries, leaving out each training row for which skip(query, row).
+template <typename Skip>
+std::vector<Matrix> member_scores(const Neighbours& model, const Queries& queries,
+                                  const std::vector<int>& row_labels, Index outputs,
+                                  const Skip& skip, const Execution& execution) {
   constexpr Index kBlock = 64;
-  const RowMatrix centres = gather(training, rows);
-  const RowMatrix points = gather(queries, asked);
+  const RowMatrix centres = gather(queries.training[RowView::ranks], queries.centres);
+  const RowMatrix points = gather(queries.views[RowView::ranks], queries.rows);
   std::vector<int> labels;
-  for (const Index row : rows) labels.push_back(model.labels[row]);
+  for (const Index row : queries.centres) labels.push_back(row_labels[row]);
+  std::vector<Matrix> scores(kCounts.size(), Matrix(points.rows(), outputs));
   Nearest nobody;
   nobody.fill(kFar * model.typical_distance);
   std::vector<Nearest> nearest;
@@ -46,7 +46,7 @@ void score_region(const Neighbours& model, const Points& training, const Indices
     for (Index i = 0; i < centres.rows(); ++i) {
       Nearest& list = nearest[labels[i]];
       double distance = column[i];
-      if (distance >= list.back() || skip(asked[q], rows[i])) continue;
+      if (distance >= list.back() || skip(queries.rows[q], queries.centres[i])) continue;
       for (double& kept : list) {  // an insertion without branches
         const double larger = std::max(kept, distance);
         kept = std::min(kept, distance);
@@ -60,62 +60,59 @@ void score_region(const Neighbours& model, const Points& training, const Indices
         return kNear + sum / (kCounts[m] * model.typical_distance);
       };
       for (Index c = 0; c < outputs; ++c) {
-        use(asked[q], m, c, -std::log(outputs == 1 ? reach(1) / reach(0) : reach(c)));
+        scores[m](q, c) = -std::log(outputs == 1 ? reach(1) / reach(0) : reach(c));
       }
     }
   }
+  return scores;
 }
+
+class NeighbourFamily : public Family {
+ public:
+  NeighbourFamily(const Scene& scene, const Execution& execution)
+      : Family("nearest neighbours", kNeighbourLink),
+        scene_(scene),
+        model_{mean_distance(Distance::manhattan, scene.views[RowView::ranks], {}, execution), {}} {
+    held_out.assign(kCounts.size(), Matrix::Zero(scene.rows(), scene.outputs()));
+  }
+
+  void fit_region(Index r, const Execution& execution) override {
+    const Sample& sample = scene_.sample;
+    const Indices owned = scene_.region(r).owned_rows();
+    const std::vector<Matrix> scores = member_scores(
+        model_, {scene_.views, r, scene_.region(r).rows, scene_.views, owned}, sample.labels,
+        scene_.outputs(),
+        [&](Index query, Index row) { return sample.units[query] == sample.units[row]; },
+        execution);
+    for (std::size_t m = 0; m < scores.size(); ++m) scene_.place(r, scores[m], held_out[m]);
+  }
+
+  void keep(const std::vector<double>& factors, Ensemble& ensemble) override {
+    ensemble.neighbours.emplace(model_).factors = factors;
+  }
+
+ private:
+  Scene scene_;
+  Neighbours model_;
+};
 
 }  // namespace
 
-void Neighbours::add(const Views& training, const Views& queries, Matrix& sum,
-                     const Execution& execution) const {
-  const Points& points = queries[RowView::ranks];
-  const std::vector<Indices> routed = partition.route(points, all_rows(points.rows()));
-  for (std::size_t r = 0; r < routed.size(); ++r) {
-    if (routed[r].empty()) continue;
-    score_region(
-        *this, training[RowView::ranks], partition.regions[r].rows, points, routed[r], sum.cols(),
-        execution, [](Index, Index) { return false; },
-        [&](Index query, std::size_t member, Index output, double score) {
-          sum(query, output) += factors[member] * score;
-        });
-  }
+Matrix Neighbours::scores(const Queries& queries, const std::vector<int>& labels, Index outputs,
+                          const Execution& execution) const {
+  const std::vector<Matrix> members = member_scores(
+      *this, queries, labels, outputs, [](Index, Index) { return false; }, execution);
+  Matrix sum = Matrix::Zero(members[0].rows(), outputs);
+  for (std::size_t m = 0; m < members.size(); ++m) sum += factors[m] * members[m];
+  return sum;
 }
 
-void Neighbours::validate(const Views& training, Index classes) const {
-  partition.validate(training[RowView::ranks]);
-  require(factors.size() == kCounts.size() &&
-              std::ssize(labels) == training[RowView::ranks].rows() &&
-              std::ranges::all_of(labels, [&](int label) { return label >= 0 && label < classes; }),
-          "its neighbours do not match its rows");
+void Neighbours::validate() const {
+  require(factors.size() == kCounts.size(), "its neighbours are not whole");
 }
 
-Family fit_neighbours(const Sample& sample, const Views& views, const Partition& partition,
-                      const Execution& execution) {
-  const Points& points = views[RowView::ranks];
-  const Index n = points.rows();
-  const Index outputs = sample.outputs.cols();
-  Neighbours model{partition,
-                   {sample.labels.begin(), sample.labels.begin() + n},
-                   mean_distance(Distance::manhattan, points, all_rows(n), {}, execution),
-                   {}};
-  Family family{"nearest neighbours", kNeighbourLink};
-  family.held_out.assign(kCounts.size(), Matrix(n, outputs));
-  execution.parallel_for(std::ssize(partition.regions), [&](Index r) {
-    const Region& region = partition.regions[r];
-    score_region(
-        model, points, region.rows, points,
-        Indices(region.rows.begin(), region.rows.begin() + region.owned), outputs, execution,
-        [&](Index query, Index row) { return sample.units[query] == sample.units[row]; },
-        [&](Index query, std::size_t member, Index output, double score) {
-          family.held_out[member](query, output) = score;
-        });
-  });
-  family.keep = [model = std::move(model)](const auto& factors, Ensemble& ensemble) {
-    ensemble.neighbours.emplace(model).factors = factors;
-  };
-  return family;
+std::unique_ptr<Family> neighbour_family(const Scene& scene, const Execution& execution) {
+  return std::make_unique<NeighbourFamily>(scene, execution);
 }
 
 }  // namespace lusi::automatic

@@ -2,37 +2,31 @@
 // so these adapt to the local density, which no kernel of one bandwidth does.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "auto/family.h"
-#include "auto/partition.h"
+#include "auto/scene.h"
 
 namespace lusi::automatic {
 
-struct Sample;
-
 struct Neighbours {
-  Partition partition;      // of the view of ranks
-  std::vector<int> labels;  // of the training rows
-  double typical_distance = 1;
+  double typical_distance = 1;  // in the view of ranks
   std::vector<double> factors;  // for the mean distance to the nearest 1, 3 and 8 rows
 
-  // Adds its logits to `sum`, which has a row for each query.
-  void add(const Views& training, const Views& queries, Matrix& sum,
-           const Execution& execution) const;
+  // `labels` are those of the training rows.
+  Matrix scores(const Queries& queries, const std::vector<int>& labels, Index outputs,
+                const Execution& execution) const;
 
-  // Throws InputError unless `add` is safe.
-  void validate(const Views& training, Index classes) const;
+  // Throws InputError unless `scores` is safe.
+  void validate() const;
 
   void fields(auto&& visit) {
-    visit("partition", partition);
-    visit("labels", labels);
     visit("typical_distance", typical_distance);
     visit("factors", factors);
   }
 };
 
-Family fit_neighbours(const Sample& sample, const Views& views, const Partition& partition,
-                      const Execution& execution);
+std::unique_ptr<Family> neighbour_family(const Scene& scene, const Execution& execution);
 
 }  // namespace lusi::automatic

@@ -93,7 +93,7 @@ class Splitter {
       if (next.norm() > 0) axis = next / next.norm();
     }
     for (Index j = 0; j < x.cols(); ++j) {
-      direction[j] = axis[j] * (scales_.size() > 0 ? scales_[j] : 1);
+      direction[j] = axis[j] * scales_[j];
     }
   }
 
@@ -106,8 +106,9 @@ class Splitter {
 
 }  // namespace
 
-Partition Partition::fit(const Points& points, const Indices& rows, const Vector& scales) {
-  const Index n = std::ssize(rows);
+Partition Partition::fit(const Points& points, const Vector& scales) {
+  const Index n = points.rows();
+  const Indices rows = all_rows(n);
   if (n <= kRegionRows) return {RowMatrix(0, points.cols()), {}, {{rows, n}}};
   const Index size = region_rows(n);
   const auto count = static_cast<Index>(std::ceil(kOverlap * n / size));
@@ -116,9 +117,9 @@ Partition Partition::fit(const Points& points, const Indices& rows, const Vector
   return partition;
 }
 
-std::vector<Indices> Partition::route(const Points& points, const Indices& rows) const {
+std::vector<Indices> Partition::route(const Points& points) const {
   std::vector<Indices> routed(regions.size());
-  for (const Index row : rows) {
+  for (Index row = 0; row < points.rows(); ++row) {
     Index node = 0;
     Index first = 0;
     for (Index count = std::ssize(regions); count > 1;) {
@@ -140,7 +141,8 @@ void Partition::validate(const Points& points) const {
           "its regions do not match its features");
   for (const Region& region : regions) {
     const auto stored = [&](Index row) { return row >= 0 && row < points.rows(); };
-    require(!region.rows.empty() && std::ranges::all_of(region.rows, stored),
+    require(!region.rows.empty() && std::ssize(region.rows) <= 2 * kRegionRows &&
+                std::ranges::all_of(region.rows, stored),
             "a region names rows that the model lacks");
   }
 }

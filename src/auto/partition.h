@@ -16,6 +16,8 @@ struct Region {
   Indices rows;     // to fit on: first those that lie inside, then the nearest from outside
   Index owned = 0;  // how many lie inside
 
+  Indices owned_rows() const { return {rows.begin(), rows.begin() + owned}; }
+
   void fields(auto&& visit) {
     visit("rows", rows);
     visit("owned", owned);
@@ -29,12 +31,11 @@ struct Partition {
   std::vector<double> thresholds;
   std::vector<Region> regions;
 
-  // Halves `rows` again and again across their main axis, with columns scaled as by `gather`.
-  // It sees no labels.
-  static Partition fit(const Points& points, const Indices& rows, const Vector& scales = {});
+  // Halves the points again and again across their main axis, with columns scaled as by `gather`.
+  static Partition fit(const Points& points, const Vector& scales);
 
-  // For each region, those of `rows` that lie in it.
-  std::vector<Indices> route(const Points& points, const Indices& rows) const;
+  // For each region, the points that lie in it.
+  std::vector<Indices> route(const Points& points) const;
 
   // Throws InputError unless it is safe on these training points.
   void validate(const Points& points) const;
@@ -44,6 +45,15 @@ struct Partition {
     visit("thresholds", thresholds);
     visit("regions", regions);
   }
+};
+
+// The rows to predict that lie in one region.
+struct Queries {
+  const Views& training;
+  Index region;
+  const Indices& centres;  // the region's rows of `training`
+  const Views& views;
+  const Indices& rows;  // of `views`
 };
 
 }  // namespace lusi::automatic

@@ -177,25 +177,20 @@ Sample::Sample(const TrainingSet& set) {
   units.resize(n);
   std::iota(units.begin(), units.end(), 0);
   if (!groups.empty()) units = units_of_groups(*this, groups);
+  grouped = std::ranges::max(units) + 1 < n;
   fold_count = static_cast<int>(std::min<std::int64_t>(kFolds, std::ranges::max(units) + 1));
   if (fold_count < 2) return;
   folds = assign_folds(units, labels, {weights.data(), static_cast<std::size_t>(n)}, fold_count, 0);
 }
 
-Indices Sample::outside(int fold, Index count) const {
-  Indices found;
-  for (Index i = 0; i < count; ++i) {
-    if (folds[i] != fold) found.push_back(i);
-  }
-  return found;
+Indices Sample::outside(int fold, Indices listed) const {
+  std::erase_if(listed, [&](Index row) { return folds[row] == fold; });
+  return listed;
 }
 
-Indices Sample::inside(int fold, Index count) const {
-  Indices found;
-  for (Index i = 0; i < count; ++i) {
-    if (folds[i] == fold) found.push_back(i);
-  }
-  return found;
+Indices Sample::inside(int fold, Indices listed) const {
+  std::erase_if(listed, [&](Index row) { return folds[row] != fold; });
+  return listed;
 }
 
 }  // namespace lusi::automatic

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "auto/averaging.h"
 #include "auto/booster.h"
 #include "auto/ensemble.h"
 #include "auto/member_solver.h"
+#include "auto/stacking.h"
 
 namespace lusi::automatic {
 namespace {
@@ -69,9 +69,22 @@ void add_solution(Forest& forest, const Sample& sample, const Bins& bins, const 
   }
 }
 
-void keep_mean(const std::vector<Forest>& forests, double factor, Ensemble& ensemble) {
-  for (const Forest& forest : forests) ensemble.forest.append(forest, factor / forests.size());
-}
+// One member, the mean of its folds' forests.
+class ForestFamily : public Family {
+ public:
+  ForestFamily(std::string title, LinkPrior prior, std::vector<Forest> forests, Matrix scores)
+      : Family(std::move(title), prior), forests_(std::move(forests)) {
+    held_out.push_back(std::move(scores));
+  }
+
+  void keep(const std::vector<double>& factors, Ensemble& ensemble) override {
+    for (const Forest& forest : forests_)
+      ensemble.forest.append(forest, factors[0] / forests_.size());
+  }
+
+ private:
+  std::vector<Forest> forests_;
+};
 
 }  // namespace
 
@@ -131,17 +144,14 @@ std::vector<Vector> BoostedFolds::relevance(const Binning& binning,
   return shares;
 }
 
-Family boosted_trees(const BoostedFolds& boosted) {
-  return {"boosted trees",
-          kLogitLink,
-          {boosted.held_out},
-          [&boosted](const auto& factors, Ensemble& ensemble) {
-            keep_mean(boosted.forests, factors[0], ensemble);
-          }};
+std::unique_ptr<Family> boosted_family(const BoostedFolds& boosted) {
+  return std::make_unique<ForestFamily>("boosted trees", kLogitLink, boosted.forests,
+                                        boosted.held_out);
 }
 
-Family fit_tree_kernel(const BoostedFolds& boosted, const Sample& sample, const Bins& bins,
-                       const Binning& binning, const Execution& execution) {
+std::unique_ptr<Family> tree_kernel_family(const BoostedFolds& boosted, const Sample& sample,
+                                           const Bins& bins, const Binning& binning,
+                                           const Execution& execution) {
   const Index scored = boosted.held_out.rows();
   const Index outputs = sample.outputs.cols();
   std::vector<Forest> forests(sample.fold_count);
@@ -151,7 +161,7 @@ Family fit_tree_kernel(const BoostedFolds& boosted, const Sample& sample, const 
     Forest& forest = forests[fold] = kernel_trees(boosted.forests[fold], outputs);
     // Many rows are solved in random parts and the solutions averaged. That averages their
     // variance too, so each part takes only its share of gamma.
-    const Indices rows = sample.outside(fold, scored);
+    const Indices rows = sample.outside(fold, all_rows(scored));
     const Index n = std::ssize(rows);
     const Index parts = (n + kRegionRows - 1) / kRegionRows;
     const double gamma = 2 * boosted.noise_ratio / parts;
@@ -160,16 +170,12 @@ Family fit_tree_kernel(const BoostedFolds& boosted, const Sample& sample, const 
                    {rows.begin() + part * n / parts, rows.begin() + (part + 1) * n / parts}, gamma,
                    1.0 / parts, execution);
     }
-    const Indices held = sample.inside(fold, scored);
+    const Indices held = sample.inside(fold, all_rows(scored));
     const Matrix scores = forest.predict(take_bins(bins, held, std::ssize(held)), binning, outputs);
     for (Index i = 0; i < scores.rows(); ++i) held_out.row(held[i]) = scores.row(i);
   });
-  return {"tree kernel",
-          kProbabilityLink,
-          {std::move(held_out)},
-          [forests = std::move(forests)](const auto& factors, Ensemble& ensemble) {
-            keep_mean(forests, factors[0], ensemble);
-          }};
+  return std::make_unique<ForestFamily>("tree kernel", kProbabilityLink, std::move(forests),
+                                        std::move(held_out));
 }
 
 }  // namespace lusi::automatic

@@ -23,12 +23,13 @@ struct BoostedFolds {
   std::vector<Vector> relevance(const Binning& binning, const Features& features) const;
 };
 
-// The mean of the forests. `boosted` must outlive the family.
-Family boosted_trees(const BoostedFolds& boosted);
+// The mean of the forests.
+std::unique_ptr<Family> boosted_family(const BoostedFolds& boosted);
 
 // LUSI with the kernel "the share of trees in which two rows share a leaf", fold by fold. It refits
 // all leaves at once, where boosting fitted them greedily, and its solution is again a forest.
-Family fit_tree_kernel(const BoostedFolds& boosted, const Sample& sample, const Bins& bins,
-                       const Binning& binning, const Execution& execution);
+std::unique_ptr<Family> tree_kernel_family(const BoostedFolds& boosted, const Sample& sample,
+                                           const Bins& bins, const Binning& binning,
+                                           const Execution& execution);
 
 }  // namespace lusi::automatic

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "linalg/blas.h"
-#include "lusi/distributions.h"
 #include "lusi/errors.h"
 
 namespace lusi::automatic {
@@ -13,20 +12,7 @@ namespace {
 constexpr double kSquashLimit = 4;
 constexpr Index kMaxWhitened = 256;     // features
 constexpr Index kWhiteningRows = 4096;  // enough to estimate the correlations
-constexpr double kWhiteningRidge = 0.03;
-
-// The normal quantile of a rank, interpolated in a table that stops near 2.9.
-double normal_score(double rank) {
-  constexpr int kSteps = 255;
-  static const auto table = [] {
-    std::array<double, kSteps + 1> scores{};
-    for (int k = 0; k <= kSteps; ++k) scores[k] = normal_quantile((k + 0.5) / (kSteps + 1));
-    return scores;
-  }();
-  const double place = rank > 0 ? std::min(rank, 1.0) * kSteps : 0;
-  const int k = std::min(static_cast<int>(place), kSteps - 1);
-  return table[k] + (place - k) * (table[k + 1] - table[k]);
-}
+constexpr double kWhiteningRidge = 0.05;
 
 double rank_of(const NumericCoding& coding, const Rows& cells, Index row) {
   const double cell = cells(row, coding.column);
@@ -45,34 +31,25 @@ double rank_deviation(const NumericCoding& coding) {
   return std::sqrt(std::max(variance, 1e-12));
 }
 
-Matrix fit_whitening(const Features& features, const Rows& cells, const Vector& weights,
-                     const Execution& execution) {
-  const Index n = cells.rows();
-  Matrix scores = features.transform(cells, FeatureView::standard, execution);
-  const Index d = scores.cols();
-  const double total = weights.head(n).sum();
-  Vector scales = Vector::Ones(d);
-  double trace = 0;
+// (C + ridge I)^(-1/2) for the covariance C. Of all whitenings it stays nearest to the columns,
+// which matters to the L1 distance, and it does not depend on their order.
+Matrix fit_whitening(const Points& points, const Vector& weights) {
+  const Index n = points.rows();
+  const Index d = points.cols();
+  const Vector shares = weights.head(n) / weights.head(n).sum();
+  Matrix centred = points.cast<double>();
   for (Index k = 0; k < d; ++k) {
-    const bool numeric = k < std::ssize(features.numeric);
-    double mean = 0;
-    for (Index i = 0; i < n; ++i) {
-      if (numeric) scores(i, k) = normal_score(rank_of(features.numeric[k], cells, i));
-      mean += weights[i] / total * scores(i, k);
-    }
-    for (Index i = 0; i < n; ++i) {
-      scores(i, k) = (scores(i, k) - mean) * std::sqrt(weights[i] / total);
-    }
-    if (numeric) scales[k] = 1 / std::max(scores.col(k).norm(), 1e-3);
-    scores.col(k) *= scales[k];
-    trace += scores.col(k).squaredNorm();
+    const double mean = centred.col(k).dot(shares);
+    for (Index i = 0; i < n; ++i) centred(i, k) = (centred(i, k) - mean) * std::sqrt(shares[i]);
   }
-  Matrix factor = Matrix::Zero(d, d);
-  blas::syrk(1, scores, blas::Op::transposed, 0, factor);
-  for (Index k = 0; k < d; ++k) factor(k, k) += kWhiteningRidge * trace / d;
-  if (!blas::potrf(factor) || !blas::trtri(factor, blas::Triangle::lower)) return {};
-  for (Index k = 0; k < d; ++k) factor.col(k) *= scales[k];
-  return factor;
+  Matrix axes = Matrix::Zero(d, d);
+  blas::syrk(1, centred, blas::Op::transposed, 0, axes);
+  const double ridge = kWhiteningRidge * axes.trace() / d + 1e-12;
+  const Vector variances = blas::syevd(axes);
+  for (Index k = 0; k < d; ++k) axes.col(k) *= std::pow(std::max(variances[k], 0.0) + ridge, -0.25);
+  Matrix whitening(d, d);
+  blas::gemm(1, axes, blas::Op::plain, axes, blas::Op::transposed, 0, whitening);
+  return whitening;
 }
 
 }  // namespace
@@ -95,8 +72,10 @@ ViewCoding ViewCoding::fit(Features features, const Rows& cells, const Vector& w
     coding.rank_scales[k] = 1 / rank_deviation(coding.features.numeric[k]);
   }
   if (coding.rank_scales.size() > 1 && coding.features.dimension() <= kMaxWhitened) {
-    coding.whitening = fit_whitening(
-        coding.features, cells.topRows(std::min(cells.rows(), kWhiteningRows)), weights, execution);
+    const Views views =
+        coding.transform(cells.topRows(std::min(cells.rows(), kWhiteningRows)), execution);
+    coding.whitening =
+        fit_whitening(views[RowView::standard] * 1.F + views[RowView::ranks] * (1 - 1.F), weights);
   }
   return coding;
 }
@@ -118,15 +97,14 @@ Views ViewCoding::transform(const Rows& cells, const Execution& execution) const
         const double rank = rank_of(features.numeric[k], cells, begin + i);
         standard(begin + i, k) = static_cast<float>(block(i, k) / std::sqrt(1 + z * z));
         ranks(begin + i, k) = static_cast<float>((rank - 0.5) * rank_scales[k]);
-        if (whitened_width > 0) block(i, k) = normal_score(rank);
       }
     }
     Vector sum(whitened_width);
     for (Index i = 0; i < size && whitened_width > 0; ++i) {
       sum.setZero();
       for (Index k = 0; k < d; ++k) {
-        const double score = block(i, k);
-        for (Index j = score == 0 ? d : k; j < d; ++j) sum[j] += whitening(j, k) * score;
+        const double score = standard(begin + i, k) * 1.F + ranks(begin + i, k) * (1 - 1.F);
+        for (Index j = 0; j < d; ++j) sum[j] += whitening(j, k) * score;
       }
       std::copy_n(sum.data(), d, &whitened(begin + i, 0));
     }

@@ -12,7 +12,7 @@ namespace lusi::automatic {
 enum class RowView {
   standard,  // z-scores, squashed so that no outlier is further out than 4
   ranks,     // standardised mid-ranks
-  whitened,  // normal scores without their correlations, so that small contrasts count
+  whitened,  // the z-scores without their correlations, so that small contrasts count
 };
 inline std::vector<std::string> names(RowView) { return {"standard", "ranks", "whitened"}; }
 
@@ -31,7 +31,7 @@ RowMatrix gather(const Points& points, const Indices& rows, const Vector& scales
 struct ViewCoding {
   Features features;
   Vector rank_scales;  // for each numeric feature
-  Matrix whitening;    // lower triangular; empty if there are too many features to whiten
+  Matrix whitening;    // empty if there are too many features to whiten
 
   static ViewCoding fit(Features features, const Rows& cells, const Vector& weights,
                         const Execution& execution);

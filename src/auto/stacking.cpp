@@ -1,4 +1,4 @@
-#include "auto/averaging.h"
+#include "auto/stacking.h"
 
 #include <algorithm>
 #include <cmath>
@@ -10,10 +10,10 @@ namespace lusi::automatic {
 namespace {
 
 constexpr double kTemperature = 4;
-constexpr double kOwnScoreShare = 0.15;
+constexpr double kOwnScoreShare = 0;
 
 // Adds the weighted log loss to `loss`, if given.
-Matrix softmax(const Matrix& logits, const Sample* sample, double* loss) {
+Matrix softmax(const Matrix& logits, const Outcomes* outcomes, double* loss) {
   const Index n = logits.rows();
   const bool binary = logits.cols() == 1;  // then the first class has logit 0
   Vector top = binary ? Vector::Zero(n) : Vector(logits.col(0));
@@ -25,23 +25,23 @@ Matrix softmax(const Matrix& logits, const Sample* sample, double* loss) {
   if (binary) scaled_exp(top.data(), -1, total.data(), n);
   for (Index c = 0; c < logits.cols(); ++c) total += p.col(c);
   for (Index i = 0; i < n && loss != nullptr; ++i) {
-    *loss += sample->weights[i] * (top[i] + std::log(total[i]));
+    *loss += outcomes->weights[i] * (top[i] + std::log(total[i]));
   }
   for (Index c = 0; c < logits.cols(); ++c) {
     p.col(c).array() /= total.array();
     if (loss == nullptr) continue;
     *loss -=
-        sample->weights.head(n).dot(sample->outputs.col(c).head(n).cwiseProduct(logits.col(c)));
+        outcomes->weights.head(n).dot(outcomes->outputs.col(c).head(n).cwiseProduct(logits.col(c)));
   }
   return p;
 }
 
 // What no prediction can remove from the summed squared error: merged rows with mixed classes.
-double mixture_error(const Sample& sample, Index n) {
+double mixture_error(const Outcomes& outcomes, Index n) {
   double sum = 0;
-  for (Index c = 0; c < sample.outputs.cols(); ++c) {
+  for (Index c = 0; c < outcomes.outputs.cols(); ++c) {
     for (Index i = 0; i < n; ++i) {
-      sum += sample.weights[i] * sample.outputs(i, c) * (1 - sample.outputs(i, c));
+      sum += outcomes.weights[i] * outcomes.outputs(i, c) * (1 - outcomes.outputs(i, c));
     }
   }
   return sum;
@@ -49,7 +49,7 @@ double mixture_error(const Sample& sample, Index n) {
 
 // The Newton step of a link, to be subtracted. With several classes the biases' Hessian is replaced
 // by twice its diagonal, which bounds it and keeps the cost linear in the classes.
-Link newton_step(const Link& link, const Matrix& scores, const Matrix& p, const Sample& sample,
+Link newton_step(const Link& link, const Matrix& scores, const Matrix& p, const Outcomes& outcomes,
                  const LinkPrior& prior) {
   const Index n = scores.rows();
   const Index outputs = scores.cols();
@@ -64,8 +64,8 @@ Link newton_step(const Link& link, const Matrix& scores, const Matrix& p, const 
     double variance = 0;
     double cross = 0;
     for (Index i = 0; i < n; ++i) {
-      const double weighted = sample.weights[i] * p(i, c);
-      const double residual = weighted - sample.weights[i] * sample.outputs(i, c);
+      const double weighted = outcomes.weights[i] * p(i, c);
+      const double residual = weighted - outcomes.weights[i] * outcomes.outputs(i, c);
       const double covariance = weighted * (scores(i, c) - mean[i]);
       bias_gradient += residual;
       gradient += residual * scores(i, c);
@@ -85,72 +85,73 @@ Link newton_step(const Link& link, const Matrix& scores, const Matrix& p, const 
 }
 
 // The products of the members' errors, over the total weight: members x members.
-Matrix error_products(const std::vector<Matrix>& logits, const Sample& sample) {
+Matrix error_products(const std::vector<Matrix>& logits, const Outcomes& outcomes) {
   const Index n = logits[0].rows();
   const Index outputs = logits[0].cols();
   const Index count = std::ssize(logits);
-  const double total = sample.weights.head(n).sum();
-  const Vector roots = (sample.weights.head(n) / total).cwiseSqrt();
+  const double total = outcomes.weights.head(n).sum();
+  const Vector roots = (outcomes.weights.head(n) / total).cwiseSqrt();
   Matrix errors(n * outputs, count);
   for (Index m = 0; m < count; ++m) {
     const Matrix p = probabilities_of(logits[m]);
     for (Index c = 0; c < outputs; ++c) {
       for (Index i = 0; i < n; ++i) {
-        errors(c * n + i, m) = roots[i] * (p(i, c) - sample.outputs(i, c));
+        errors(c * n + i, m) = roots[i] * (p(i, c) - outcomes.outputs(i, c));
       }
     }
   }
   // A hundredth of an error keeps the logarithm finite when members are perfect.
-  Matrix products = Matrix::Constant(count, count, (mixture_error(sample, n) + 0.01) / total);
+  Matrix products = Matrix::Constant(count, count, (mixture_error(outcomes, n) + 0.01) / total);
   blas::gemm(1, errors, blas::Op::transposed, errors, blas::Op::plain, 1, products);
   return products;
 }
 
 // Kish's effective number of cases.
-double effective_cases(const Sample& sample, Index n) {
+double effective_cases(const Outcomes& outcomes, Index n) {
   double squares = 0;
-  for (Index i = 0; i < n; ++i) squares += sample.weights[i] * sample.weights[i] / sample.cases[i];
-  return std::pow(sample.weights.head(n).sum(), 2) / squares;
+  for (Index i = 0; i < n; ++i)
+    squares += outcomes.weights[i] * outcomes.weights[i] / outcomes.cases[i];
+  return std::pow(outcomes.weights.head(n).sum(), 2) / squares;
 }
 
 }  // namespace
 
 Matrix probabilities_of(const Matrix& logits) { return softmax(logits, nullptr, nullptr); }
 
-double log_loss(const Matrix& logits, const Sample& sample) {
+double log_loss(const Matrix& logits, const Outcomes& outcomes) {
   double loss = 0;
-  softmax(logits, &sample, &loss);
+  softmax(logits, &outcomes, &loss);
   return loss;
 }
 
-double scaled_brier(const Matrix& logits, const Sample& sample) {
+double scaled_brier(const Matrix& logits, const Outcomes& outcomes) {
   const Matrix p = probabilities_of(logits);
-  double error = mixture_error(sample, p.rows()) + 1e-300;
+  double error = mixture_error(outcomes, p.rows()) + 1e-300;
   double base_error = error;
   for (Index c = 0; c < p.cols(); ++c) {
     for (Index i = 0; i < p.rows(); ++i) {
-      const double y = sample.outputs(i, c);
-      error += sample.weights[i] * (p(i, c) - y) * (p(i, c) - y);
-      base_error += sample.weights[i] * (sample.base_rate[c] - y) * (sample.base_rate[c] - y);
+      const double y = outcomes.outputs(i, c);
+      error += outcomes.weights[i] * (p(i, c) - y) * (p(i, c) - y);
+      base_error += outcomes.weights[i] * (outcomes.base_rate[c] - y) * (outcomes.base_rate[c] - y);
     }
   }
   return error / base_error;
 }
 
-Link Link::fit(const Matrix& scores, const Sample& sample, const LinkPrior& prior) {
+Link Link::fit(const Matrix& scores, const Outcomes& outcomes, const LinkPrior& prior) {
   const Matrix centred = scores.array() - prior.centre;
   Matrix p;
   const auto objective = [&](const Link& link) {
     double value = (prior.slope_precision * std::pow(link.slope - prior.slope, 2) +
                     prior.bias_precision * link.bias.squaredNorm()) /
                    2;
-    p = softmax(link.apply(centred), &sample, &value);
+    p = softmax(link.apply(centred), &outcomes, &value);
     return value;
   };
   Link link{prior.slope, Vector::Zero(scores.cols())};
   double value = objective(link);
   for (int iteration = 0; iteration < 30; ++iteration) {
-    const Link step = newton_step(link, centred, p, sample, prior);
+    const Link step = newton_step(link, centred, p, outcomes, prior);
     const double before = value;
     for (double length = 1; length > 1e-4 && value == before; length /= 3) {
       Link trial{link.slope - length * step.slope, link.bias - length * step.bias};
@@ -165,6 +166,10 @@ Link Link::fit(const Matrix& scores, const Sample& sample, const LinkPrior& prio
   return link;
 }
 
+Link Link::of(const LinkPrior& prior, Index outputs) {
+  return {prior.slope, Vector::Constant(outputs, -prior.slope * prior.centre)};
+}
+
 Matrix Link::apply(Matrix scores) const {
   for (Index c = 0; c < scores.cols(); ++c) {
     for (Index i = 0; i < scores.rows(); ++i) scores(i, c) = slope * scores(i, c) + bias[c];
@@ -174,11 +179,11 @@ Matrix Link::apply(Matrix scores) const {
 
 // Exponentiated gradient descent, with a step that grows while it succeeds.
 Vector stacking_weights(const std::vector<Matrix>& logits, const Vector& prior,
-                        const Sample& sample) {
-  const Matrix products = error_products(logits, sample);
+                        const Outcomes& outcomes) {
+  const Matrix products = error_products(logits, outcomes);
   const Index count = products.rows();
   const double s = kOwnScoreShare;
-  const double scale = effective_cases(sample, logits[0].rows()) / (2 * kTemperature);
+  const double scale = effective_cases(outcomes, logits[0].rows()) / (2 * kTemperature);
   struct Point {
     Vector tilts;  // ln(w / prior)
     Vector weights;

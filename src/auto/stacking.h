@@ -1,5 +1,5 @@
 // From the members' held-out scores to one set of logits. Scores and logits have a row for each of
-// the sample's first rows, and its columns: one for two classes, else one for each class.
+// the outcomes' first rows, and its columns: one for two classes, else one for each class.
 #pragma once
 
 #include <vector>
@@ -13,10 +13,10 @@ namespace lusi::automatic {
 Matrix probabilities_of(const Matrix& logits);
 
 // The weighted sum.
-double log_loss(const Matrix& logits, const Sample& sample);
+double log_loss(const Matrix& logits, const Outcomes& outcomes);
 
 // The Brier score over that of the base rate.
-double scaled_brier(const Matrix& logits, const Sample& sample);
+double scaled_brier(const Matrix& logits, const Outcomes& outcomes);
 
 // logits = slope scores + bias
 struct Link {
@@ -25,7 +25,10 @@ struct Link {
 
   // The most probable link. Its slope is not negative: left-out scores of pure noise tend to
   // oppose the labels, and must not be turned round into skill.
-  static Link fit(const Matrix& scores, const Sample& sample, const LinkPrior& prior);
+  static Link fit(const Matrix& scores, const Outcomes& outcomes, const LinkPrior& prior);
+
+  // The link that the prior expects.
+  static Link of(const LinkPrior& prior, Index outputs);
 
   Matrix apply(Matrix scores) const;
 };
@@ -37,6 +40,6 @@ struct Link {
 // The first term rewards members that err differently. The others keep the weights steady on
 // small samples: with s = 1 this is the softmax of the members' own scores.
 Vector stacking_weights(const std::vector<Matrix>& logits, const Vector& prior,
-                        const Sample& sample);
+                        const Outcomes& outcomes);
 
 }  // namespace lusi::automatic

@@ -1,0 +1,90 @@
+#include "auto/average.h"
+
+#include <algorithm>
+
+#include "auto/ensemble.h"
+
+namespace lusi::automatic {
+namespace {
+
+constexpr double kLeastWeight = 0.01;  // of a family that is worth its time when predicting
+
+}  // namespace
+
+Average::Average(const Families& families, const Sample& sample, const Indices& rows,
+                 const AutoOptions& options, const Execution& execution)
+    : outcomes_(sample.take(rows)) {
+  for (std::size_t f = 0; f < families.size(); ++f) {
+    for (const Matrix& scores : families[f]->held_out) {
+      family_.push_back(f);
+      logits_.push_back(take_rows(scores, rows));
+    }
+  }
+  const auto link_of = [&](const Matrix& scores, LinkPrior prior) {
+    if (!options.uses(AutoPart::link)) return Link::of(prior, scores.cols());
+    return Link::fit(scores, outcomes_, prior);
+  };
+  links_.resize(logits_.size());
+  execution.sized_for(1000.0 * logits_.size() * logits_[0].size())
+      .parallel_for(std::ssize(logits_), [&](Index m) {
+        links_[m] = link_of(logits_[m], families[family_[m]]->link);
+        logits_[m] = links_[m].apply(std::move(logits_[m]));
+      });
+  options.uses(AutoPart::averaging) ? weigh() : choose_best();
+  // An average is less noisy than its members, so it can afford to be a little bolder.
+  last_ = link_of(mean_logits(), kLogitLink);
+}
+
+std::vector<double> Average::family_weights() const {
+  std::vector<double> sums(family_.back() + 1, 0.0);
+  for (Index m = 0; m < weights_.size(); ++m) sums[family_[m]] += weights_[m];
+  return sums;
+}
+
+// Every family is equally likely beforehand, however many members it has.
+void Average::weigh() {
+  Vector prior(std::ssize(logits_));
+  for (Index m = 0; m < prior.size(); ++m) prior[m] = 1.0 / std::ranges::count(family_, family_[m]);
+  prior[0] *= 1;
+  weights_ = stacking_weights(logits_, prior, outcomes_);
+  const std::vector<double> sums = family_weights();
+  for (Index m = 0; m < weights_.size(); ++m) {
+    if (sums[family_[m]] < kLeastWeight) weights_[m] = 0;
+  }
+  weights_ /= weights_.sum();
+}
+
+void Average::choose_best() {
+  std::vector<double> scores;
+  for (const Matrix& member : logits_) scores.push_back(scaled_brier(member, outcomes_));
+  weights_ = Vector::Zero(std::ssize(scores));
+  weights_[std::ranges::min_element(scores) - scores.begin()] = 1;
+}
+
+Matrix Average::mean_logits() const {
+  Matrix mean = Matrix::Zero(logits_[0].rows(), logits_[0].cols());
+  for (Index m = 0; m < weights_.size(); ++m) mean += weights_[m] * logits_[m];
+  return mean;
+}
+
+std::vector<MemberSummary> Average::keep(Families& families, Ensemble& ensemble) const {
+  const std::vector<double> sums = family_weights();
+  std::vector<MemberSummary> summaries;
+  ensemble.bias = last_.bias;
+  for (std::size_t f = 0; f < families.size(); ++f) {
+    std::vector<double> factors;
+    double brier = kInfinity;
+    for (Index m = 0; m < weights_.size(); ++m) {
+      if (family_[m] != f) continue;
+      factors.push_back(last_.slope * weights_[m] * links_[m].slope);
+      ensemble.bias += last_.slope * weights_[m] * links_[m].bias;
+      brier = std::min(brier, scaled_brier(logits_[m], outcomes_));
+    }
+    if (sums[f] > 0) families[f]->keep(factors, ensemble);
+    summaries.push_back({families[f]->name, sums[f], brier});
+  }
+  std::ranges::stable_sort(summaries, std::greater(), &MemberSummary::weight);
+  return summaries;
+}
+
+}  // namespace lusi::automatic
