@@ -51,7 +51,9 @@ struct LusiOptions {
   std::optional<double> regularization;  // gamma; by leave-one-out
 
   VMatrix v_matrix = VMatrix::symmetric;
-  double v_weight = 0.5;           // tau of the symmetric V
+  // tau of the symmetric V: 0.5, times rank / rows on the low-rank back end. V grows with the rows,
+  // and would otherwise spend the few landmarks on the features one by one.
+  std::optional<double> v_weight;
   std::optional<Table> reference;  // for the empirical V: rows from where the model will be used
 
   std::vector<Predicate> invariants;
@@ -89,6 +91,10 @@ struct LusiOptions {
   Index max_iter = 1'000'000;  // changes of the active set
 
   bool tunes_bandwidth() const { return !bandwidth && Kernel{kernel}.has_bandwidth(); }
+  // Otherwise W is a V-matrix alone, which grows with the rows and is badly conditioned.
+  bool w_has_identity() const {
+    return v_matrix == VMatrix::identity || v_matrix == VMatrix::symmetric;
+  }
   bool tunes() const { return !regularization || tunes_bandwidth(); }
 
   // Throws InputError for the first option that breaks a rule.

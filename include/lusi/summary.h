@@ -80,6 +80,7 @@ struct LusiSummary {
 
   double regularization = 0;
   std::optional<double> bandwidth;
+  std::optional<double> v_weight;  // of the symmetric V
   double jitter = 0;
   // The mean squared error by which they were chosen. Being the least of many, it is optimistic.
   std::optional<double> leave_one_out;
@@ -103,6 +104,7 @@ struct LusiSummary {
     visit("holds_training_rows", holds_training_rows);
     visit("regularization", regularization);
     visit("bandwidth", bandwidth);
+    visit("v_weight", v_weight);
     visit("jitter", jitter);
     visit("leave_one_out", leave_one_out);
     visit("delta", delta);

@@ -52,8 +52,8 @@ _PARAMETERS = """
     jitter : float, default=0.0
         Added to K's diagonal in fitting, and left out in predicting.
     jitter_mode : {"always", "singular"}, default="always"
-    v_weight : float, default=0.5
-        τ of the "symmetric" V.
+    v_weight : float or "auto", default="auto"
+        τ of the "symmetric" V. "auto" is 0.5, times rank / rows on the low-rank back end.
     reference : array or frame, default=None
         Unlabelled rows from where the model will be used, for the "empirical" V.
     soft_invariants : float, default=0.0
@@ -104,7 +104,7 @@ class _ExactEstimator(TableEstimator):
         ink_polynomial: bool | Auto = "auto",
         jitter: float = 0.0,
         jitter_mode: str = "always",
-        v_weight: float = 0.5,
+        v_weight: float | Auto = "auto",
         reference: Any = None,
         soft_invariants: float = 0.0,
         selection: float | Auto | None = None,

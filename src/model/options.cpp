@@ -21,7 +21,7 @@ void require_not_negative(const char* name, double value) {
 void LusiOptions::validate() const {
   Kernel{kernel, degree, bandwidth.value_or(1)}.validate();
   require_positive("regularization", regularization.value_or(1));
-  require_not_negative("v_weight", v_weight);
+  require_not_negative("v_weight", v_weight.value_or(0));
   require(!reference || v_matrix == VMatrix::empirical,
           "a reference sample is used only by v_matrix=\"empirical\"");
   require(!reference || reference->rows() > 0, "the reference sample has no rows");

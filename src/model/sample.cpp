@@ -97,6 +97,7 @@ Sample make_sample(const TrainingSet& set, const Matrix& outputs, const LusiOpti
   coding.first = std::move(merged.first);
 
   Sample sample;
+  sample.v_weight = options.v_weight.value_or(sample.v_weight);
   sample.weights = std::move(merged.weights);
   sample.outputs = std::move(merged.outputs);
   sample.scatter = Vector::Zero(sample.rows());
@@ -159,6 +160,7 @@ Sample Sample::take(const Indices& chosen) const {
   if (gram.size() > 0) part.gram = take_rows(Matrix(take_rows(gram, chosen).transpose()), chosen);
   part.v_points = take_if_any(v_points, chosen);
   part.reference = reference;
+  part.v_weight = v_weight;
   part.weights = take_rows(weights, chosen);
   part.outputs = take_rows(outputs, chosen);
   part.scatter = take_rows(scatter, chosen);
@@ -171,7 +173,7 @@ Sample Sample::take(const Indices& chosen) const {
 }
 
 Weighting Sample::weighting(const LusiOptions& options) const {
-  Weighting w = Weighting::make(options.v_matrix, v_points, weights, options.v_weight, reference);
+  Weighting w = Weighting::make(options.v_matrix, v_points, weights, v_weight, reference);
   w.soften(soft_predicates, options.soft_invariants);
   return w;
 }

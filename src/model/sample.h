@@ -16,6 +16,7 @@ struct Sample {
   Matrix outputs;
   Vector scatter;  // the weighted squared distance of the merged rows' outputs from their mean
   Matrix soft_predicates;
+  double v_weight = 0.5;
 
   // How groups are left out in tuning. Each row has a unit; or where that will not do, fold k
   // holds fold_weights(i, k) of row i's weight, and the weighted outputs fold_sums[k].row(i).

@@ -58,6 +58,9 @@ class Trainer {
     } else {
       backend_ = choose_backend(sample_, options);
     }
+    if (backend_.kind == BackendKind::low_rank && !options.v_weight) {
+      sample_.v_weight *= backend_.rank / (whole ? whole->pilot.distinct_rows : sample_.rows());
+    }
     if (options.tunes()) {
       assign_groups(sample_, set_, outputs, coding_, backend_.kind == BackendKind::chain);
     }
@@ -79,24 +82,23 @@ class Trainer {
     // A rank or a bandwidth chosen without the invariants can be too stiff to meet them.
     const bool may_narrow = !options_.bandwidth && (options_.kernel == KernelKind::rbf ||
                                                     options_.kernel == KernelKind::laplace);
-    for (int narrowings = may_narrow ? 12 : 0;;) {
+    for (int narrowings = !may_narrow ? 0 : centres_ ? 3 : 12;;) {
       try {
         if (backend_.kind == BackendKind::low_rank) {
-          basis_ = centres_ ? Basis(tuned.kernel, *centres_, sample_.points, execution_)
+          basis_ = centres_ ? Basis(tuned.kernel, *centres_, sample_.points,
+                                    options_.w_has_identity(), execution_)
                             : Basis(tuned.kernel, sample_.points, execution_);
         }
         streamed_ ? solve_streamed(tuned) : solve_outputs(weighting, tuned, narrowings == 0);
         break;
       } catch (const InfeasibleError&) {
-        // A narrower kernel frees nothing if every landmark is in use already.
-        const bool filled = centres_ && basis_->rank() == centres_->rows();
         if (centres_ && basis_->rank() > backend_.rank / 2 &&
             backend_.rank < backend_.largest_rank) {
           backend_.rank = std::min(2 * backend_.rank, backend_.largest_rank);
           place_centres();
           continue;
         }
-        if (narrowings-- == 0 || filled) throw;
+        if (narrowings-- == 0) throw;
         tuned.kernel.bandwidth /= 2;
         tuned.loss.reset();
       }
@@ -316,6 +318,7 @@ class Trainer {
     summary.features = std::ssize(std::set(sources.begin(), sources.end()));
     summary.regularization = tuned.regularization;
     if (tuned.kernel.has_bandwidth()) summary.bandwidth = tuned.kernel.bandwidth;
+    if (options_.v_matrix == VMatrix::symmetric) summary.v_weight = sample_.v_weight;
     if (tuned.loss) summary.leave_one_out = *tuned.loss * model_.scale * model_.scale;
 
     Residuals& worst = summary.residuals = {0, 0, 0};

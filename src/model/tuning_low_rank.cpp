@@ -14,6 +14,8 @@ namespace lusi {
 namespace {
 
 constexpr Index kMostRows = 24'000;
+// Of the trace of Psi W Psi' on the whole table. A smaller gamma gains nothing and costs digits.
+constexpr double kLeastRegularization = 1e-9;
 constexpr double kHeldShare = 0.25;
 constexpr double kLeastGain = 3e-4;  // far below the loss's own sampling error
 
@@ -34,16 +36,20 @@ std::pair<Indices, Indices> split(const Sample& sample) {
   return parts;
 }
 
-// From 0, in whichever direction pays, for as long as it does. `loss` is asked once for each step.
-int walk(const std::function<double(int)>& loss, int first_direction, int most_steps) {
+// From 0 downwards, or else upwards, for as long as it pays. A level stretch is crossed for up to
+// `patience` steps downwards. `loss` is asked once for each step.
+int walk(const std::function<double(int)>& loss, int most_steps, int patience) {
   int best = 0;
   double least = loss(0);
-  for (const int direction : {first_direction, -first_direction}) {
-    while (std::abs(best) < most_steps) {
-      const double next = loss(best + direction);
-      if (!(next < least * (1 - kLeastGain))) break;
-      least = next;
-      best += direction;
+  for (const int direction : {-1, 1}) {
+    for (int step = direction; std::abs(step) <= most_steps; step += direction) {
+      const double next = loss(step);
+      if (next < least * (1 - kLeastGain)) {
+        least = next;
+        best = step;
+      } else if (direction > 0 || best - step > patience || !(next < least * (1 + kLeastGain))) {
+        break;
+      }
     }
     if (best != 0) break;
   }
@@ -52,21 +58,20 @@ int walk(const std::function<double(int)>& loss, int first_direction, int most_s
 
 // With the identity in it, W weighs a row the same in any sample. A V alone grows with the sample.
 double regularization_factor(const LusiOptions& options, double from_weight, double to_weight) {
-  const bool v_alone =
-      options.v_matrix != VMatrix::identity && options.v_matrix != VMatrix::symmetric;
-  return v_alone ? to_weight / from_weight : 1;
+  return options.w_has_identity() ? 1 : to_weight / from_weight;
 }
 
 class HoldOut {
  public:
-  HoldOut(Sample kept, Sample held, const RowMatrix& centres, const LusiOptions& options,
-          double floor, double ceiling, const Execution& execution)
+  HoldOut(Sample kept, Sample held, const RowMatrix& centres, double table_weight,
+          const LusiOptions& options, double floor, double ceiling, const Execution& execution)
       : kept_(std::move(kept)),
         held_(std::move(held)),
         centres_(centres),
         weighting_(kept_.weighting(options)),
         loads_(weighting_.times(kept_.outputs, execution)),
         tunes_regularization_(!options.regularization),
+        least_share_(kLeastRegularization * table_weight / weight()),
         floor_(floor),
         ceiling_(ceiling) {}
 
@@ -74,14 +79,18 @@ class HoldOut {
 
   // The best gamma for this kernel, by half decades from the given one.
   Tuned best(const Kernel& kernel, double regularization, const Execution& execution) const {
-    const Basis basis(kernel, centres_, kept_.points, execution);
+    const Basis basis(kernel, centres_, kept_.points, true, execution);  // a loss needs few digits
     const Matrix features = all_features(basis, kept_.points, execution);
     const Matrix gram = weighted_gram(features, weighting_, execution);
     Matrix sides(basis.size(), loads_.cols());
     tiled::multiply(1, features, blas::Op::plain, loads_, blas::Op::plain, 0, sides, execution);
+    const double least =
+        tunes_regularization_ ? least_share_ * gram.diagonal().head(basis.rank()).sum() : 0;
     std::map<int, Tuned> tried;
     const auto try_step = [&](int step) {
-      const double gamma = regularization * std::pow(10, step / 2.0);
+      if (step < 0 && std::max(regularization, least) * std::pow(10, step / 2.0) < least)
+        return kInfinity;
+      const double gamma = std::max(regularization, least) * std::pow(10, step / 2.0);
       const auto equations = NormalEquations::factor(gram, basis, gamma, execution);
       const double found =
           equations
@@ -90,7 +99,7 @@ class HoldOut {
       tried[step] = {kernel, gamma, found};
       return found;
     };
-    return tried.at(walk(try_step, -1, tunes_regularization_ ? 10 : 0));
+    return tried.at(walk(try_step, tunes_regularization_ ? 10 : 0, 0));
   }
 
  private:
@@ -108,6 +117,7 @@ class HoldOut {
   Weighting weighting_;
   Matrix loads_;
   bool tunes_regularization_;
+  double least_share_;
   double floor_;
   double ceiling_;
 };
@@ -119,14 +129,14 @@ Tuned tune_low_rank(const Sample& sample, const RowMatrix& centres, double table
                     const Execution& execution) {
   if (!options.tunes()) return tune(sample, options, BackendKind::dense, floor, ceiling, execution);
   const Sample few =
-      subsample(sample, std::min(sample.rows(), std::clamp<Index>(centres.rows() / 2, 250, 1500)));
+      subsample(sample, std::min(sample.rows(), std::clamp<Index>(centres.rows() / 2, 600, 1500)));
   Tuned tuned = tune(few, options, BackendKind::dense, floor, ceiling, execution.part(0, 0.2));
   double tuned_weight = options.regularization ? table_weight : few.weights.sum();
 
   const Sample many = subsample(sample, std::min(sample.rows(), kMostRows));
   if (const auto [kept, held] = split(many); !held.empty() && few.rows() < sample.rows()) {
-    const HoldOut hold_out(many.take(kept), many.take(held), centres, options, floor, ceiling,
-                           execution);
+    const HoldOut hold_out(many.take(kept), many.take(held), centres, table_weight, options, floor,
+                           ceiling, execution);
     tuned.regularization *= regularization_factor(options, tuned_weight, hold_out.weight());
     tuned_weight = hold_out.weight();
     std::map<int, Tuned> tried;
@@ -137,7 +147,7 @@ Tuned tune_low_rank(const Sample& sample, const RowMatrix& centres, double table
       return (tried[step] = hold_out.best(from.kernel, from.regularization, execution))
           .loss.value_or(kInfinity);
     };
-    tuned = tried.at(walk(try_step, -1, options.tunes_bandwidth() ? 10 : 0));
+    tuned = tried.at(walk(try_step, options.tunes_bandwidth() ? 12 : 0, 6));
     if (tuned.loss == kInfinity) tuned.loss.reset();
   }
   tuned.regularization = options.regularization.value_or(

@@ -18,8 +18,6 @@ using blas::Triangle;
 // magnifies rounding errors, which it cannot do on them.
 constexpr double kLeastPivotOnRows = 1e-14;
 constexpr double kLeastPivot = 1e-10;
-// Sums of features whose pivots differ by this factor lose about as many digits.
-constexpr double kPivotSpread = 1e4;
 constexpr Index kChunk = 128;
 
 // Exchanges rows and columns i < j of a symmetric matrix kept in the lower triangle.
@@ -100,7 +98,7 @@ RowMatrix cluster_centres(const Rows& points, Index count, const Execution& exec
   return centres;
 }
 
-Basis::Basis(const Kernel& kernel, const Rows& centres, const Rows& points,
+Basis::Basis(const Kernel& kernel, const Rows& centres, const Rows& points, bool well_conditioned,
              const Execution& execution)
     : kernel_(kernel) {
   constexpr int kTopUps = 3;
@@ -113,7 +111,7 @@ Basis::Basis(const Kernel& kernel, const Rows& centres, const Rows& points,
     candidates.bottomRows(std::ssize(worst)) = take_rows(points, worst);
     factor(candidates, kLeastPivot, execution);
   }
-  stop_early();
+  if (well_conditioned) stop_early();
   centre(points, execution);
 }
 
@@ -156,11 +154,14 @@ Indices Basis::worst_spanned(const Rows& points, Index count, const Execution& e
   return worst;
 }
 
+// The error of a fit is in proportion to the spread of the pivots that are left. Steeply falling
+// pivots make it larger, and leave little to save.
 void Basis::stop_early() {
+  const double least = rank() > 0 ? std::pow(leading_(rank() - 1, rank() - 1), 2) : 0;
+  const double spread =
+      rank() > 0 ? std::clamp(1e9 * least / std::pow(leading_(0, 0), 2), 30.0, 1e4) : 0;
   Index done = 0;
-  while (done < rank() &&
-         std::pow(leading_(done, done) / leading_(rank() - 1, rank() - 1), 2) > kPivotSpread)
-    ++done;
+  while (done < rank() && std::pow(leading_(done, done), 2) > spread * least) ++done;
   const Index rest = rank() - done;
   trailing_.setZero(rest, rest);
   for (Index j = 0; j < rest; j += 2 * kChunk) {

@@ -23,8 +23,10 @@ class Basis {
   Basis() = default;
 
   // On the centres, less those that the others span. Where that frees much room, the points that
-  // are spanned worst take it, so a kernel of low rank is represented exactly.
-  Basis(const Kernel& kernel, const Rows& centres, const Rows& points, const Execution& execution);
+  // are spanned worst take it, so a kernel of low rank is represented exactly. Unless W is
+  // `well_conditioned`, there are no digits to spare and the substitution runs to its end.
+  Basis(const Kernel& kernel, const Rows& centres, const Rows& points, bool well_conditioned,
+        const Execution& execution);
 
   // On all the points, which is the dense problem.
   Basis(const Kernel& kernel, const Rows& points, const Execution& execution);

@@ -8,12 +8,12 @@ namespace lusi::streaming {
 
 BinnedV::BinnedV(const Sample& sample, const LusiOptions& options) {
   const Weighting w = Weighting::make(options.v_matrix, sample.v_points, sample.weights,
-                                      options.v_weight, sample.reference);
+                                      sample.v_weight, sample.reference);
   if (w.is_diagonal()) return;
   has_identity_ = w.diagonal[0] > 0;
   const double factor = std::pow(w.scale[0] / sample.weights[0], 2);
   const Index features = sample.points.cols();
-  const Index most = std::clamp<Index>(2048 / features, 16, 512);
+  const Index most = most_bins(features);
   const double full = sample.weights.sum() / most;
 
   for (Index k = 0; k < features; ++k) {
@@ -42,6 +42,10 @@ BinnedV::BinnedV(const Sample& sample, const LusiOptions& options) {
       weight = tail = 0;
     }
   }
+}
+
+Index BinnedV::most_bins(Index features) {
+  return std::clamp<Index>(2048 / (features + 1), 16, 512);
 }
 
 Index BinnedV::bins() const {

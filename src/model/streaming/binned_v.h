@@ -11,8 +11,11 @@ namespace lusi::streaming {
 //     Psi V Psi' = sum over features and bins of (t_l - t_(l+1)) C_l C_l'.
 class BinnedV {
  public:
+  BinnedV() = default;
   // The bins hold about equal shares of the sample, which also gives their tails.
   BinnedV(const Sample& sample, const LusiOptions& options);
+
+  static Index most_bins(Index features);  // for each
 
   // For each feature of a point. A value's bin is the number of edges below it.
   const std::vector<std::vector<double>>& edges() const { return edges_; }

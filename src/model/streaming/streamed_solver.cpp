@@ -28,8 +28,7 @@ StreamedSolver::StreamedSolver(const Sweep& sweep, LusiModel model, const Traini
       sample_(sample),
       options_(options),
       coder_{std::move(model), PredicateSet::bind(options.invariants, set.columns, set.cells,
-                                                  set.weights, !options.scaling)},
-      v_(sample, options) {}
+                                                  set.weights, !options.scaling)} {}
 
 Index StreamedSolver::working_rows() const { return std::min(kWorkingRows, sample_.rows() / 2); }
 
@@ -37,9 +36,13 @@ double StreamedSolver::bytes(Index rank) const {
   const auto terms = static_cast<double>(coder_.predicates.terms.size());
   const auto size = static_cast<double>(rank + coder_.outputs());
   const double rows = (options_.bounded ? working_rows() : 0) + terms;
+  const Features& features = coder_.model.features;
+  const Index numbers = std::ssize(features.numeric);
+  const Index bins =
+      numbers * (BinnedV::most_bins(features.dimension()) - 1) + features.dimension();
   const double solving = rows * (size + 3 * terms) + 6 * size * size;
   const double tuning = options_.tunes() ? (sample_.rows() / 2.0 + 4 * size) * size : 0;
-  return 8 * std::max({4 * size * (size + v_.bins() + terms), solving, tuning});
+  return 8 * std::max({4 * size * (size + bins + terms), solving, tuning});
 }
 
 // Of the features with the outputs below them, so that it holds Psi W y as well.
@@ -63,6 +66,7 @@ Matrix StreamedSolver::weighted_gram(const Sums& sums, const Execution& executio
 
 InvariantSums StreamedSolver::start(const Basis& basis, double regularization,
                                     const SolverSettings& settings, const Execution& execution) {
+  v_ = BinnedV(sample_, options_);
   basis_ = &basis;
   regularization_ = regularization;
   settings_ = settings;
