@@ -262,10 +262,14 @@ Spline Chain<Real>::spline_of(std::vector<double> coefficients) const {
 // the knots beyond t. A backward pass gathers the moments of alpha that give g, and a forward pass
 // integrates the Taylor coefficients of K alpha.
 template <typename Real>
+template <int kDegree>
 void Chain<Real>::multiply_by_kernel(Real* vector) const {
+  if constexpr (kDegree < Spline::kMaxDegree) {
+    if (degree_ > kDegree) return multiply_by_kernel<kDegree + 1>(vector);
+  }
   constexpr int kMost = Spline::kMaxDegree + 1;
   constexpr double kBinomial[kMost][kMost] = {{1}, {1, 1}, {1, 2, 1}, {1, 3, 3, 1}};
-  const int r = degree_;
+  constexpr int r = kDegree;
   const auto gap = [&](Index i) {
     return Real(arrays_.knots[i]) - (i > 0 ? arrays_.knots[i - 1] : 0);
   };

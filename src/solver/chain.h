@@ -86,6 +86,7 @@ class Chain final : public Smoother<Real> {
   void solve_without_low_rank(Index count, const Real* loads, Index load_stride, Real* fits,
                               Index fit_stride) const;
   void solve(Index count, const Real* loads, Index load_stride, Real* fits, Index fit_stride) const;
+  template <int kDegree = 0>
   void multiply_by_kernel(Real* vector) const;
   void multiply_without_low_rank(const Real* vector, Real* product) const;
 

@@ -193,9 +193,11 @@ Solution ExactSolver::interpolate(const Vector& y, const Limits& limits,
 }
 
 Solution ExactSolver::solve(const Vector& y, const Vector& lower, const Vector& upper,
-                            const Execution& execution) {
+                            const Execution& execution, bool may_be_forced) {
   const Limits limits{span_of(lower), span_of(upper), settings_.floor, settings_.ceiling};
-  if (labels_are_forced(y, limits, execution)) return interpolate(y, limits, execution);
+  if (may_be_forced && labels_are_forced(y, limits, execution)) {
+    return interpolate(y, limits, execution);
+  }
 
   Solution solution = solve_at<double>(y, limits, execution);
   const double tight = settings_.tolerance * kSolverMargin;

@@ -64,9 +64,10 @@ class ExactSolver {
   ExactSolver(const Problem& problem, const Matrix& invariants, const SolverSettings& settings);
   ~ExactSolver();
 
-  // The fit to y with lower <= a'(f - y) <= upper. Factorisations serve every call.
+  // The fit to y with lower <= a'(f - y) <= upper. Factorisations serve every call. A caller who
+  // knows that the constraints leave more than f = y can skip the test for that.
   Solution solve(const Vector& y, const Vector& lower, const Vector& upper,
-                 const Execution& execution);
+                 const Execution& execution, bool may_be_forced = true);
 
  private:
   template <typename Real>

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "lusi/options.h"
+#include "study/chain_fits.h"
 #include "study/population.h"
 
 namespace lusi::study {
@@ -13,8 +13,9 @@ using FitVisitor = std::function<void(std::span<const Index> candidates, const E
 
 class Fitter {
  public:
-  // Borrows both.
+  // Borrows the design.
   Fitter(const Design& design, const Inputs& inputs);
+  Fitter(const Fitter&) = delete;
 
   // Throws what only rows can show, such as a predicate that names no column.
   void check(const Dataset& data) const;
@@ -25,22 +26,22 @@ class Fitter {
            const Execution& execution) const;
 
  private:
-  // Candidates that differ only in gamma, delta and reweighting, in the order of fitting.
-  struct Path {
-    Indices candidates;
-    bool on_chain;
-  };
+  using Values = std::map<std::string, Matrix>;  // of the users' predicates on a sample
 
-  LusiOptions options_on(const Dataset& data, Index candidate) const;
-  void fit_alone(const Dataset& data, Index candidate, const FitVisitor& visit,
-                 const Execution& execution) const;
-  void fit_on_chain(const Dataset& data, const Indices& candidates, const FitVisitor& visit,
-                    const Execution& execution) const;
+  void plan_chain(const Indices& candidates);
+  Values evaluate_functions(const Dataset& data) const;
+  LusiOptions options_with(const Values& values, Index candidate) const;
+  void fit_alone(const Dataset& data, const Values& values, Index candidate,
+                 const FitVisitor& visit, const Execution& execution) const;
+  void fit_on_chain(const Dataset& data, const Values& values, const std::vector<bool>& wanted,
+                    const FitVisitor& visit, const Execution& execution) const;
 
   const Design& design_;
-  const Inputs& inputs_;
+  bool one_feature_;
+  std::map<std::string, Inputs::Function> functions_;
   std::vector<LusiOptions> options_;  // of each candidate
-  std::vector<Path> paths_;
+  Indices alone_;
+  std::vector<std::vector<ChainFits::Request>> paths_;
 };
 
 }  // namespace lusi::study

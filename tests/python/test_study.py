@@ -268,7 +268,7 @@ def test_the_thesis_file_spells_out_the_defaults():
         ({"classes": {"a": {"vmatrix": "product"}}}, "class a.*vmatrix"),
         ({"classes": {"a": {"invariants": "group:sex"}}}, "class a.*sex"),
         ({"classes": {"a": {"invariants": "function:mine"}}}, "mine"),
-        ({"classes": {"a": {"invariants": lambda x: x[1:]}}}, "class a.*results for"),
+        ({"classes": {"a": {"invariants": lambda x: x[1:]}}}, "results for"),
         ({"pairs": [["SVM", "other"]]}, "other"),
         ({"grid": {"regularization": [1, -1]}}, "regularization is -1"),
         ({"grid": {"regularization": []}}, "regularization is empty"),

@@ -6,7 +6,6 @@ from typing import Any
 
 from lusi import study
 from lusi.cli.console import Result, format_table, note, progress_bar
-from lusi.cli.reading import count
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,11 +14,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("config", nargs="?", metavar="CONFIG", help=f"a TOML file, or one of: {shipped}")
     add("-o", "--output", required=True, metavar="FOLDER", help="new, or this study's to resume it")
     add("--no-report", action="store_true", help="leave out the figures and the page")
-    add("--repetitions", type=count, metavar="N", help="samples of each size (default: 200)")
-    add("--seed", type=count, metavar="N", help="(default: 0)")
+    add("--repetitions", type=int, metavar="N", help="samples of each size (default: 200)")
+    add("--seed", type=int, metavar="N", help="(default: 0)")
     add("--table", metavar="FILE", help="draw the samples from this table")
     add("--target", metavar="COLUMN", help="its labels: a name, or a position from 1")
-    add("--threads", type=count, default=0, metavar="N", help="(default: all cores)")
+    add("--threads", type=int, default=0, metavar="N", help="(default: all cores)")
     add("--scheduler", metavar="ADDRESS", help="fit on this Dask cluster")
     instead = parser.add_mutually_exclusive_group().add_argument
     instead("--combine", nargs="+", metavar="FOLDER", help="pool these runs of one study")
