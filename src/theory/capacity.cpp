@@ -49,7 +49,8 @@ RowMatrix distinct_rows(const RowMatrix& matrix) {
   Indices order(matrix.rows());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, std::ranges::lexicographical_compare, row);
-  order.erase(std::ranges::unique(order, std::ranges::equal, row).begin(), order.end());
+  const auto same = [&](Index i, Index j) { return matrix.row(i) == matrix.row(j); };
+  order.erase(std::unique(order.begin(), order.end(), same), order.end());
   return take_rows(matrix, order);
 }
 

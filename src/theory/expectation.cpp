@@ -68,8 +68,8 @@ ExpectationRule expectation_rule(const KnownDistribution& d, const Curve& f) {
   const double log_beta = lusi::log_beta(d.shape_a, d.shape_b);
 
   double width = 1.0 / kFirstParts;
-  std::vector<Part> parts;
-  for (int k = 0; k < 2 * kFirstParts; ++k) parts.push_back({k % 2 == 1, (k >> 1) * width});
+  std::vector<Part> parts(2 * kFirstParts);
+  for (int k = 0; k < 2 * kFirstParts; ++k) parts[k] = {k % 2 == 1, (k >> 1) * width};
   std::vector<double> nodes;
   std::vector<double> weights;
   double integral = 0;  // a first estimate

@@ -41,7 +41,9 @@ Solution solve_from(const Program& program, Indices joining, const Execution& ex
   constexpr double kSlack = 256;
   constexpr int kMaxRounds = 200;
   using Solver = DualActiveSet<Real>;
-  const auto& [x, signs, levels, price] = program;
+  const RowMatrix& x = program.x;
+  const Vector& signs = program.signs;
+  const Vector& levels = program.levels;
   Solver solver;
   solver.clear(x.cols() >= x.rows());
   Indices pool;
@@ -64,7 +66,7 @@ Solution solve_from(const Program& program, Indices joining, const Execution& ex
       blas::gemm<Real>(1, points, blas::Op::transposed, points.rightCols(added), blas::Op::plain, 0,
                        solver.extend(added));
     }
-    Real b = anchor - price * kSlack;
+    Real b = anchor - program.price * kSlack;
     for (Index k = 0; k < std::ssize(pool); ++k) {
       solver.constraints()[k].start = b * signs[pool[k]];
       solver.constraints()[k].lower = levels[pool[k]];
@@ -76,7 +78,8 @@ Solution solve_from(const Program& program, Indices joining, const Execution& ex
     solution.rows.insert(solution.rows.end(), solver.active().begin(), solver.active().end());
     for (Index& k : solution.rows) k = pool[k];
     std::ranges::sort(solution.rows);
-    solution.rows.erase(std::ranges::unique(solution.rows).begin(), solution.rows.end());
+    solution.rows.erase(std::unique(solution.rows.begin(), solution.rows.end()),
+                        solution.rows.end());
     if (infeasible) solution.status = Solution::Status::infeasible;
     if (ending != Solver::Ending::solved) return solution;
 
