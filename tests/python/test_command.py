@@ -1,5 +1,6 @@
 """The ``lusi`` command, from files to files."""
 
+import bz2
 import csv
 import gzip
 import io
@@ -113,6 +114,7 @@ def test_the_summary_says_what_was_used_and_what_was_not(run):
 def test_a_row_number_of_a_sorted_file_gives_no_skill(run):
     frame = patients(200).assign(y=["a"] * 100 + ["b"] * 100)
     frame.insert(0, "n", range(200))
+    frame["entry"] = np.cumsum(frame["age"])
     frame.to_csv("data.csv", index=False)
     assert run.json("fit", "data.csv", "-t", "y")["cross_validation"]["skill"]["estimate"] < 0.05
 
@@ -167,7 +169,7 @@ def test_options_select_and_reach_the_exact_model(run, words, options):
 def test_regression(run):
     frame = patients().assign(y=lambda f: 3 * f["dose"] + f["age"] / 10)
     frame.to_csv("data.csv", index=False)
-    assert "use regression" in run.fails("fit", "data.csv", "-t", "y")
+    assert "--regression" in run.fails("fit", "data.csv", "-t", "y")
     assert "RMSE" in run("fit", "data.csv", "-t", "y", "--regression", "-o", "m")
     assert_allclose(run.predict(frame)["prediction"].astype(float), frame["y"], atol=0.3)
     assert run.json("evaluate", "m", "data.csv")["scores"]["r2"]["estimate"] > 0.99
@@ -295,6 +297,7 @@ def test_text_stays_text_in_a_spreadsheet_and_on_a_terminal(run):
         ("fit data.csv -t y --regularization -1", "regularization"),
         ("fit data.csv -t y --bandwidth wide", "'wide'"),
         ("fit data.csv -t y --invariant group:height", "height"),
+        ("fit data.csv -t y --ignore sex --invariant group:Sex", "not one: ignored"),
         ("fit data.csv -t y --invariant nonsense", "nonsense"),
         ("fit data.csv -t y --delta 0.1", "--invariant"),
         ("fit data.csv -t y --folds 1", "folds"),
@@ -406,6 +409,31 @@ def test_a_target_that_is_an_identifier_is_refused(run):
     for rows in (50, 5000):
         patients(rows).assign(y=[f"p{i}" for i in range(rows)]).to_csv("data.csv", index=False)
         assert "identifier" in run.fails("fit", "data.csv", "-t", "y")
+
+
+def test_a_measurement_with_repeated_values_is_refused(run):
+    patients(300).assign(y=lambda f: f["dose"].round(1)).to_csv("data.csv", index=False)
+    assert "--regression" in run.fails("fit", "data.csv", "-t", "y")
+    assert "--regression" in run.fails("fit", "data.csv", "-t", "dose", "--categorical", "dose")
+    assert "--regression" in run("fit", "data.csv", "-t", "age", "--no-cv")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b'[{"x": 1, "y": 0}]', "JSON"),
+        (bz2.compress(b"x,y"), "bzip2"),
+        (b"x,y\n1,NA\n2,EU\n", "--not-missing"),
+        (gzip.compress(b"a" * 2**26, 1), "a line is longer than the limit"),
+        (b"x," * 1_000_010 + b"y\n", "the limit is 1,000,000"),
+        (b"1 100000:1\n" * 6000, "4.8 GB"),
+        (b"x,y\n" + b"".join(b"%d,c%d\n" % (i % 7, i // 3) for i in range(3003)), "limit is 1000"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_files_that_are_no_tables_or_past_a_limit_are_refused(run, content, cause):
+    Path("data.csv").write_bytes(content)
+    assert cause in run.fails("fit", "data.csv", "-t", "y")
 
 
 def test_a_solver_that_stops_early_is_not_a_success(run):

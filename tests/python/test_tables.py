@@ -410,3 +410,21 @@ def test_any_text_is_read_or_refused(tmp_path_factory, content):
             assert data.whole().table.values.shape == (data.rows, len(data.columns))
     except TableError:
         pass
+
+
+def test_libsvm_that_opens_with_a_row_of_zeros(tmp_path):
+    (tmp_path / "t").write_text("0 \n1 1:2 2:3\n0 2:1\n")
+    with read_training(tmp_path / "t", ReadOptions(), Roles()) as data:
+        assert_array_equal(data.whole().table.values, [[0, 0], [2, 3], [0, 1]])
+
+
+def test_lines_are_counted_through_cells_that_span_them(tmp_path):
+    (tmp_path / "t").write_text('x,note,y\n1.5,"a\nb\n\nc",no\n\n2.5,d,yes\n3.5,"a\nb",no\n')
+    with read_training(tmp_path / "t", ReadOptions(), Roles(target="y")) as data:
+        assert data.whole().lines.tolist() == [2, 7, 8]
+
+
+def test_dates_without_marks_and_a_very_long_cell(tmp_path):
+    (tmp_path / "t").write_text(f"day,note,y\n19700102,{'a' * 200_000},no\n19700201,b,yes\n")
+    with read_training(tmp_path / "t", ReadOptions(), Roles(target="y")) as data:
+        assert data.whole().table.values[:, 0].tolist() == [1, 31]

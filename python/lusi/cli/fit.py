@@ -21,6 +21,8 @@ from lusi.tables.sample import default_sample_rows, draw_sample
 from lusi.tables.writer import check_format
 from lusi.validation import Validation, cross_validate_rows
 
+_LEAST_SAMPLE = 100
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the arguments."""
@@ -68,8 +70,11 @@ def run(args: argparse.Namespace) -> Result:
         progress_bar() as progress,
         read_training(args.data, read_options(args), roles, partial(progress, "reading")) as data,
     ):
-        trainer = Trainer(args, data.columns, data.classes or (), _read_reference(args, data))
-        model, rows = _fit(trainer, data, args.sample, progress)
+        trainer = Trainer(args, data, _read_reference(args, data))
+        try:
+            model, rows = _fit(trainer, data, args.sample, progress)
+        except ValueError as error:
+            raise ValueError(str(error).replace("use regression", "add --regression")) from None
         model.metadata = model.metadata | data.schema.to_metadata()
         validation = None if args.no_cv else _validate(args, data, rows, trainer, progress)
         page = None
@@ -95,12 +100,14 @@ def _fit(
     trainer: Trainer, data: Dataset, size: int | None, progress: Progress
 ) -> tuple[Any, Block]:
     """The model, and the rows that are in memory."""
+    if size and size < _LEAST_SAMPLE:
+        raise ValueError(f"--sample must be 0, or at least {_LEAST_SAMPLE}")
     if size is None:
         size = data.rows if trainer.exact else default_sample_rows(data)
     if not 0 < size < data.rows:
         rows = data.whole()
         return trainer.fit(rows, progress), rows
-    rows = draw_sample(data, size, trainer.invariant_columns(data.columns))
+    rows = draw_sample(data, size, trainer.invariant_columns())
     data.notes.append(
         f"fitted and scored on a random {len(rows.lines):,} of the {data.rows:,} rows "
         "(--sample sets how many)"

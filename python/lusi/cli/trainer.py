@@ -1,14 +1,14 @@
 """The options of ``lusi fit`` that choose and shape the model. C++ checks their values."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from lusi import _core
 from lusi._data import Column, Table, dataset
 from lusi.cli.console import Progress
 from lusi.predicates import as_records
-from lusi.tables import Block
+from lusi.tables import Block, Dataset
 from lusi.tables.source import name_key
 
 _SWITCH: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
@@ -98,14 +98,9 @@ def _flag(name: str) -> str:
 class Trainer:
     """Fits the model that the arguments ask for, to all rows or to those of a fold."""
 
-    def __init__(
-        self,
-        args: argparse.Namespace,
-        columns: Sequence[Column],
-        classes: Sequence[str],
-        reference: Table | None,
-    ) -> None:
-        self._classes = classes
+    def __init__(self, args: argparse.Namespace, data: Dataset, reference: Table | None) -> None:
+        self._columns = data.columns
+        self._classes = data.classes or ()
         self.threads = args.threads
         self.options = {name: value for name, value in vars(args).items() if name in _EXACT_OPTIONS}
         self.exact = bool(
@@ -116,7 +111,8 @@ class Trainer:
             self.options["selection"] = "auto" if threshold is None else "threshold"
             self.options["selection_threshold"] = threshold or 0.0
         if args.invariant:
-            self.options["invariants"] = read_predicates(args.invariant, columns)
+            self.options["invariants"] = read_predicates(args.invariant, data.columns)
+            _require_features(self.invariant_columns(), data)
         if args.delta is not None:
             self._set_delta(args.delta)
         self._reference = None if reference is None else reference.core
@@ -125,16 +121,12 @@ class Trainer:
         """The rows as the library takes them."""
         return dataset(rows.table, rows.targets, self._classes, rows.weights, rows.groups)
 
-    def invariant_columns(self, columns: Sequence[Column]) -> set[str]:
-        """The columns that an invariant may be about."""
-        names = {column.name for column in columns}
-        found: set[str] = set()
-        for record in self.options.get("invariants", ()):
-            if record["kind"] == "moments" and record["degree"] and not record["columns"]:
-                return names
-            for text in record["columns"]:
-                found |= {text, text.partition("=")[0], *text.split(",")}
-        return found & names
+    def invariant_columns(self) -> set[str]:
+        """The columns that the invariants are about."""
+        records = self.options.get("invariants", ())
+        if any(r["kind"] == "moments" and r["degree"] and not r["columns"] for r in records):
+            return {column.name for column in self._columns}
+        return {name for record in records for name in record["columns"]}
 
     def fit(self, rows: Block, progress: Progress | None = None) -> Any:
         """The fitted model."""
@@ -167,13 +159,32 @@ class Trainer:
             raise ValueError("--delta takes one number, or one for each --invariant")
 
 
+def _require_features(names: Iterable[str], data: Dataset) -> None:
+    schema = data.schema
+    roles = {schema.target: "the target", schema.weights: "--weights", schema.groups: "--groups"}
+    reasons = {
+        name_key(name): why for name, why in [*data.left_out.items(), *roles.items()] if name
+    }
+    for name in set(names) - {column.name for column in data.columns}:
+        if why := reasons.get(name_key(name)):
+            raise ValueError(
+                f"an invariant must be about a feature, and {name!r} is not one: {why}"
+            )
+
+
 def read_predicates(forms: Sequence[str], columns: Sequence[Column]) -> list[dict[str, Any]]:
     """Short forms as records. A column may be named in another case, as for the other options."""
-    names = {name_key(column.name): column.name for column in columns}
+    alike = {name_key(column.name): column.name for column in columns}
     exact = {column.name for column in columns}
+
+    def respell(name: str) -> str:
+        return name if name in exact else alike.get(name_key(name), name)
+
     records = as_records(list(forms), columns)
     for record in records:
-        record["columns"] = [
-            name if name in exact else names.get(name_key(name), name) for name in record["columns"]
-        ]
+        record["columns"] = list(map(respell, record["columns"]))
+        if record["kind"] == "group" and record["columns"][0] not in exact:
+            names, equals, level = record["columns"][0].partition("=")
+            record["columns"] = [respell(name.strip()) for name in names.split(",")]
+            record["level"] = level if equals else None
     return records

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import TextIO
 
 from lusi.tables.delimited import Dialect, read_blocks
-from lusi.tables.source import BLOCK_CELLS, Cells, Source, TableError, tidy
+from lusi.tables.source import BLOCK_CELLS, Cells, Source, TableError, check_sparse_size, tidy
 
 _TEXT = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\s,{}]+"""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_TEXT})\s*(.*)", re.IGNORECASE)
@@ -43,7 +43,9 @@ def open_arff(head: list[str], text: TextIO) -> Source:
 
     if content.startswith("{"):
         defaults = [nominal.get(j, "0") for j in range(len(names))]
-        blocks = _sparse_blocks(enumerate(chain([line], text), number), defaults)
+        lines = [line, *text]
+        check_sparse_size(len(lines), len(names))
+        blocks = _sparse_blocks(enumerate(lines, number), defaults)
     else:
         quote = max("'\"", key=(declarations + line).count)
         separator = "," if "," in line or len(names) == 1 else " "

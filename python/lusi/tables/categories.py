@@ -43,6 +43,12 @@ def in_order(texts: Iterable[str]) -> list[str]:
     return sorted(texts, key=float) if all(map(_NUMBER.fullmatch, texts)) else texts
 
 
+def are_fractions(texts: Sequence[str]) -> bool:
+    """Whether all are numbers, with either decimal mark, and not all whole."""
+    numbers = [text.replace(",", ".") for text in texts]
+    return all(map(_NUMBER.fullmatch, numbers)) and any(float(text) % 1 for text in numbers)
+
+
 class Levels(NamedTuple):
     """The values of a column, once its spellings are merged."""
 

@@ -92,6 +92,7 @@ class ColumnReader:
         self._options = options
         self._remarks: dict[str, dict[str, None]] = defaultdict(dict)
         self.place = source.place
+        self.sorted_by_class = False  # the current block
         self.numbers = NumberReader(options, source.likely_decimal, comma_in_training)
 
     def notes(self) -> list[str]:
@@ -126,6 +127,11 @@ class ColumnReader:
                 return self.read(column, cells)
             column.unit = self.numbers.unit(array)
             parsed = self.numbers.parse(array, column.unit)
+        elif _are_compact_dates(parsed.values):
+            dates = self._dates(column).parse(array)
+            if not dates.stray.any():
+                column.kind = Kind.DATE
+                return dates.values
         given = self._source.names[column.position]
         if parsed.stray.any():
             if not keep and self._is_text_identifier(given, array, parsed):
@@ -200,6 +206,7 @@ class ColumnReader:
     def _judge_whole_numbers(self, column: Field, cells: Cells, values: Floats) -> Floats:
         given = self._source.names[column.position]
         rows = len(values)
+        order_tells = column.position == 0 or self.sorted_by_class
         if self._names_rows(given, column.position):
             column.left_out = "an identifier"
         elif self._has_header and _ID_WORD.search(given):
@@ -212,7 +219,7 @@ class ColumnReader:
                 return self.read(column, cells)
         elif _SERIAL_WORD.fullmatch(given) and len(np.unique(values)) > max(0.9 * rows, _FEW):
             column.left_out = "an identifier"
-        elif rows >= 10 and len(cells.columns) > 2 and _count_rows(values, column.position == 0):
+        elif rows >= 10 and len(cells.columns) > 2 and _count_rows(values, order_tells):
             column.left_out = "it numbers the rows"
         return values
 
@@ -229,10 +236,16 @@ def _are_whole(values: Floats) -> bool:
     return not values[0] % 1 > 0 and not (values % 1 > 0).any()
 
 
-def _count_rows(values: Floats, is_first: bool) -> bool:
-    """Different numbers that leave few gaps, as no measurement would, or a sorted first column."""
+def _are_compact_dates(values: Floats) -> bool:
+    """As 20240131."""
+    return bool(19e6 < values[0] < 21e6) and not ((values < 19e6) | (values > 21e6)).any()
+
+
+def _count_rows(values: Floats, order_tells: bool) -> bool:
+    """Different numbers that leave few gaps, as no measurement would, or else that only rise or
+    only fall, if ``order_tells``."""
     rows = len(values)
     if np.ptp(values) < (2 * rows if rows >= 30 else rows):
         return len(np.unique(values)) == rows
     steps = np.diff(values)
-    return is_first and rows >= 20 and bool((steps > 0).all() or (steps < 0).all())
+    return order_tells and rows >= 20 and bool((steps > 0).all() or (steps < 0).all())

@@ -1,7 +1,7 @@
 """Text with one row a line: CSV, TSV and columns set apart by spaces.
 
-Arrow's parser takes every block in which each line is a row of the right length. Python's takes the
-others, since it can say on which line a row starts and what is wrong with it.
+Arrow's parser takes every block in which each row has the right length. Python's takes the others,
+since it can say on which line a row starts and what is wrong with it.
 """
 
 import csv
@@ -12,9 +12,10 @@ from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
-from lusi.tables.arrays import to_mask
+from lusi.tables.arrays import to_floats, to_mask
 from lusi.tables.header import SAMPLE_ROWS, find_layout, usual_width
 from lusi.tables.source import Cells, Hints, ReadOptions, Source, TableError, counted
 
@@ -22,6 +23,8 @@ BLOCK_CHARACTERS = 8 << 20
 _SAMPLE_CHARACTERS = 1 << 19
 _LINES_IN_A_CELL = 1000
 _SPACES = " "
+
+csv.field_size_limit(2**31 - 1)  # the default refuses a long text in one cell
 
 
 @dataclass(frozen=True)
@@ -90,18 +93,15 @@ def read_blocks(
     start: str, text: TextIO, first: int, dialect: Dialect, names: Sequence[str]
 ) -> Iterator[Cells]:
     """The rows of ``start`` and then of ``text``; ``first`` is the number of their first line."""
-    size = BLOCK_CHARACTERS * (1 + len(names) // 4000)  # a wide table needs enough rows too
+    size = BLOCK_CHARACTERS * min(1 + len(names) // 4000, 16)  # a wide table needs rows too
     while block := start + text.read(size) + text.readline():
         block += "".join(_rest_of_cell(block, text, dialect))
         if not block.endswith("\n"):
             block += "\n"
         lines = block.count("\n")
-        columns = _parse_regular(block, lines, dialect, len(names))
-        if columns is None:
-            yield _parse_irregular(block, first, dialect, names)
-        else:
-            cells = Cells(columns, np.arange(first, first + lines))
-            yield cells if len(names) == 1 else _without_blank_lines(cells, block, dialect)
+        columns = _parse_regular(block, dialect, len(names))
+        cells = columns and _numbered(columns, block, first, lines, dialect)
+        yield cells or _parse_irregular(block, first, dialect, names)
         start, first = "", first + lines
 
 
@@ -111,13 +111,31 @@ def _is_blank(line: str, dialect: Dialect) -> bool:
     return not has_cells and not line.strip(" \t\n\0\x1a")
 
 
-def _without_blank_lines(cells: Cells, block: str, dialect: Dialect) -> Cells:
-    if not all(column.null_count for column in cells.columns):
-        return cells
-    suspects = np.flatnonzero(to_mask(cells.columns[0].is_null()))
-    lines, keep = block.split("\n"), np.ones(len(cells.lines), dtype=bool)
-    keep[suspects] = [not _is_blank(lines[i], dialect) for i in suspects]
-    return cells.where(keep)
+def _numbered(
+    columns: list[pa.Array], block: str, first: int, lines: int, dialect: Dialect
+) -> Cells | None:
+    """Arrow's rows with their lines, less the blank ones. None if the lines do not add up."""
+    spans = np.ones(len(columns[0]), dtype=np.int64)
+    may_have_blanks = len(columns) > 1 and all(column.null_count for column in columns)
+    if len(spans) == lines and not may_have_blanks:
+        return Cells(columns, np.arange(first, first + lines))
+    for column in columns if len(spans) < lines else ():
+        spans += np.nan_to_num(to_floats(pc.count_substring(column, "\n"))).astype(np.int64)
+    if spans.sum() != lines:
+        return None
+    starts = np.cumsum(spans) - spans
+    texts = _lines(block)
+    for i in np.flatnonzero(spans > 1):  # Arrow lets a quote that is left open swallow rows
+        list(dialect.rows(texts[starts[i] : starts[i] + spans[i]], first + starts[i], strict=True))
+    keep = np.ones(len(spans), dtype=bool)
+    if may_have_blanks:
+        suspects = np.flatnonzero(to_mask(columns[0].is_null()))
+        keep[suspects] = [not _is_blank(texts[i], dialect) for i in starts[suspects]]
+    return Cells(columns, first + starts).where(keep)
+
+
+def _lines(block: str) -> list[str]:
+    return [line + "\n" for line in block.split("\n")[:-1]]
 
 
 def _rest_of_cell(block: str, text: TextIO, dialect: Dialect) -> list[str]:
@@ -174,16 +192,11 @@ def _find_dialect(lines: Sequence[str], separator: str | None) -> Dialect:
     return replace(plain, separator=best)
 
 
-def _parse_regular(block: str, lines: int, dialect: Dialect, width: int) -> list[pa.Array] | None:
+def _parse_regular(block: str, dialect: Dialect, width: int) -> list[pa.Array] | None:
     separator = dialect.separator
-    if dialect.quote in block:
-        last_line = block[block.rfind("\n", 0, -1) + 1 :]
-        if (
-            separator == _SPACES
-            or f"{separator} {dialect.quote}" in block
-            or last_line.count(dialect.quote) % 2
-        ):
-            return None
+    has_quotes = dialect.quote in block
+    if has_quotes and (separator == _SPACES or f"{separator} {dialect.quote}" in block):
+        return None
     if separator == _SPACES:
         separator = "\t"
         block = "".join("\t".join(line.split()) + "\n" for line in block.split("\n")[:-1])
@@ -195,11 +208,14 @@ def _parse_regular(block: str, lines: int, dialect: Dialect, width: int) -> list
         table = pyarrow.csv.read_csv(
             pa.py_buffer(data),
             # Each piece costs a fixed time for each column, so a wide table is parsed in few.
-            pyarrow.csv.ReadOptions(column_names=keys, block_size=max(1 << 20, 2000 * width)),
+            pyarrow.csv.ReadOptions(
+                column_names=keys, block_size=min(max(1 << 20, 2000 * width), 1 << 30)
+            ),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
                 quote_char=dialect.quote,
                 escape_char=dialect.escape or False,
+                newlines_in_values=has_quotes,
                 ignore_empty_lines=False,
             ),
             pyarrow.csv.ConvertOptions(
@@ -211,13 +227,13 @@ def _parse_regular(block: str, lines: int, dialect: Dialect, width: int) -> list
         )
     except pa.ArrowInvalid:
         return None
-    return table.combine_chunks().to_batches()[0].columns if table.num_rows == lines else None
+    return list(table.combine_chunks().to_batches()[0].columns) if table.num_rows else None
 
 
 def _parse_irregular(block: str, first: int, dialect: Dialect, names: Sequence[str]) -> Cells:
     width = len(names)
     named = max((j + 1 for j, name in enumerate(names) if name), default=width)
-    texts = [line + "\n" for line in block.split("\n")[:-1]]
+    texts = _lines(block)
     rows, lines = [], []
     for line, row in dialect.rows(texts, first):
         is_comment = texts[line - first].lstrip().startswith(dialect.comments)

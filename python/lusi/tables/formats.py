@@ -18,16 +18,29 @@ from typing import BinaryIO, TextIO, cast
 import numpy as np
 import pyarrow.compute as pc
 
+from lusi import _core
 from lusi.tables.arff import is_arff, open_arff
 from lusi.tables.arrays import Mask, to_mask
 from lusi.tables.delimited import open_delimited
+from lusi.tables.header import SAMPLE_ROWS
 from lusi.tables.libsvm import is_libsvm, open_libsvm
 from lusi.tables.source import Cells, Hints, ReadOptions, Source, TableError, counted, tidy
 
+MAX_LINE_CHARACTERS = 1 << 26
+
+_COLUMNS_BESIDE_FEATURES = 3
 _GZIP = b"\x1f\x8b"
 _PARQUET = b"PAR1"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _UTF16 = (b"\xff\xfe", b"\xfe\xff")
+_OTHER_ARCHIVES = {
+    b"BZh": "bzip2",
+    b"\xfd7zX": "xz",
+    b"\x28\xb5\x2f\xfd": "zstd",
+    b"7z\xbc\xaf": "7z",
+}
+_MARKUP = re.compile(r'\s*(\[?\s*\{\s*"|[\[{]\s*$|<(\?xml|!doctype|html|table)\b)', re.IGNORECASE)
+_LONE_LABEL = re.compile(r"[-+]?[\d.]+ *\n")  # LIBSVM's row of zeros
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
 
 
@@ -48,12 +61,19 @@ def open_table(
             if file.peek(2).startswith(_GZIP):
                 file = cast(io.BufferedReader, stack.enter_context(gzip.GzipFile(fileobj=raw)))
             start = file.peek(4)[:4]
+            for magic, archive in _OTHER_ARCHIVES.items():
+                if start.startswith(magic):
+                    raise TableError(f"the file is packed with {archive}; unpack it, or use gzip")
             if start == _PARQUET or start in _WORKBOOKS:
                 binary = raw if file is raw and raw.seekable() else _copy(file, stack)
                 source = _open_binary(binary, start, options, hints, progress)
             else:
                 source = _open_text(_decode(file, options.encoding, stack), options, hints)
                 source.blocks = _with_progress(source.blocks, raw, progress)
+            if len(source.names) > _core.MAX_COLUMNS + _COLUMNS_BESIDE_FEATURES:
+                raise TableError(
+                    f"there are {len(source.names):,} columns; the limit is {_core.MAX_COLUMNS:,}"
+                )
             is_typed = start == _PARQUET or source.sparse  # a program wrote it: every row is data
             yield source if is_typed else replace(source, blocks=_data_rows(source))
         except UnicodeError:
@@ -91,9 +111,17 @@ def _open_binary(
     return open_workbook(file, options, hints)
 
 
+class _Text(io.TextIOWrapper):
+    def readline(self, size: int = MAX_LINE_CHARACTERS, /) -> str:  # type: ignore[override]
+        line = super().readline(size)
+        if len(line) == MAX_LINE_CHARACTERS:
+            raise TableError(f"a line is longer than the limit of {len(line):,} characters")
+        return line
+
+
 def _decode(file: BinaryIO, encoding: str, stack: ExitStack) -> TextIO:
     try:
-        text = io.TextIOWrapper(file, encoding)
+        text = _Text(file, encoding)
     except LookupError:
         raise TableError(f"--encoding {encoding} is not a known encoding") from None
     stack.callback(text.detach)  # standard input stays open
@@ -106,8 +134,12 @@ def _open_text(text: TextIO, options: ReadOptions, hints: Hints) -> Source:
         head.append(text.readline())
     if 4 * head[-1].count("\0") > len(head[-1]):
         raise TableError("the file is not text, or it needs --encoding utf-16-le")
+    if _MARKUP.match(head[-1]):
+        raise TableError("the file is JSON, XML or HTML; save the table as CSV or Parquet")
     if is_arff(head[-1]):
         return open_arff(head, text)
+    while len(head) < SAMPLE_ROWS and _LONE_LABEL.fullmatch(head[-1]):
+        head.append(text.readline())
     if options.separator is None and is_libsvm(head[-1]):
         return open_libsvm(chain(head, text))
     return open_delimited(head, text, options, hints)

@@ -112,6 +112,8 @@ class _Judge:
         self._filled = median(sum(map(bool, row)) for row in rows[len(rows) // 2 :])
 
     def row_with_expected_names(self) -> int | None:
+        if self._hints.names and set(self._hints.names) <= set(self._rows[0]) and self._is_full(0):
+            return 0
         expected = {name_key(name) for name in self._hints.names} - {""}
         best, most = None, 0
         for i, row in enumerate(self._rows[:50] if expected else ()):

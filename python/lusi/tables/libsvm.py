@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from lusi.tables.arrays import from_numpy, from_texts
-from lusi.tables.source import BLOCK_CELLS, Cells, Source, TableError
+from lusi.tables.source import BLOCK_CELLS, Cells, Source, TableError, check_sparse_size
 
 MAX_INDEX = 100_000
 
@@ -44,6 +44,7 @@ def open_libsvm(lines: Iterable[str]) -> Source:
     columns, offsets = np.asarray(indices), np.asarray(ends)
     lowest = min(1, int(columns.min(initial=1)))
     width = int(columns.max(initial=1)) + 1 - lowest
+    check_sparse_size(len(labels), width)
 
     def blocks() -> Iterator[Cells]:
         step = max(BLOCK_CELLS // width, 256)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
 _METADATA_KEY = "file_schema"
 _VERSION = 1
@@ -27,7 +27,7 @@ class Schema:
 
     def to_metadata(self) -> dict[str, str]:
         """The entry to store."""
-        return {_METADATA_KEY: json.dumps({"version": _VERSION, **asdict(self)})}
+        return {_METADATA_KEY: json.dumps({"version": _VERSION, **vars(self)})}
 
     @classmethod
     def from_metadata(cls, metadata: Mapping[str, str]) -> "Schema":

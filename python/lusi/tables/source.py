@@ -12,6 +12,7 @@ import pyarrow as pa
 from lusi.tables.arrays import Integers, Mask, from_numpy, from_texts
 
 BLOCK_CELLS = 4_000_000
+MAX_SPARSE_CELLS = 500_000_000
 
 
 class TableError(ValueError):
@@ -83,6 +84,15 @@ class Source:
     def has_header(self) -> bool:
         """Whether the file names its columns."""
         return any(self.names)
+
+
+def check_sparse_size(rows: int, columns: int) -> None:
+    """Refuse a sparse file that is out of proportion once its zeros are written out."""
+    if rows * columns > MAX_SPARSE_CELLS:
+        raise TableError(
+            f"{rows:,} rows of {columns:,} columns take {8e-9 * rows * columns:,.1f} GB with their "
+            f"zeros; the limit for a sparse file is {MAX_SPARSE_CELLS:,} cells"
+        )
 
 
 def tidy(text: str) -> str:

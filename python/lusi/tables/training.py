@@ -12,7 +12,7 @@ import numpy as np
 from lusi import _core
 from lusi._data import Column, Table
 from lusi.tables.arrays import Floats, Integers
-from lusi.tables.categories import Levels
+from lusi.tables.categories import Levels, are_fractions
 from lusi.tables.columns import (
     ColumnReader,
     Field,
@@ -28,6 +28,8 @@ from lusi.tables.source import Cells, Hints, ReadOptions, Source, TableError, co
 
 _BYTES_KEPT_IN_MEMORY = 256 << 20
 _SPELLINGS_OF_A_CLASS = 4
+_MOST_FRACTIONS_AS_CLASSES = 10
+_MANY_CLASSES = 20
 
 
 @dataclass(frozen=True)
@@ -127,6 +129,7 @@ class Dataset:
         self.class_rows: dict[str, int] = {}
         if labels := self._labels:
             self.class_rows = dict(zip(labels.names, map(int, labels.rows), strict=True))
+            self._check_classes(labels.names, roles.categorical, names)
         self.place = source.place
         self.schema = Schema(
             *self._outcomes.names(),
@@ -180,6 +183,9 @@ class Dataset:
         self.unlabelled_rows += unlabelled
         if len(cells.lines) == 0:
             return
+        if self._outcomes.target.kind is Kind.CATEGORY:
+            changes = np.count_nonzero(np.diff(outcomes[0]))
+            self._reader.sorted_by_class = changes < len(self._outcomes.target.spellings or ())
         values = np.full((len(self._fields), len(cells.lines)), np.nan)
         try:
             for j, column in enumerate(self._fields):
@@ -213,7 +219,30 @@ class Dataset:
                     f"add --ignore {shlex.quote(column.name)}"
                 )
 
+    def _check_classes(
+        self, classes: Sequence[str], categorical: Sequence[str], names: list[str]
+    ) -> None:
+        target = self._outcomes.target
+        if len(classes) == 1 and self.unlabelled_rows:
+            raise TableError(
+                f"the target has only one class, {classes[0]!r}; "
+                + self._outcomes.describe_unlabelled(self.unlabelled_rows)
+            )
+        if target.position in find_columns(categorical, names, "--categorical"):
+            return
+        if len(classes) > _MOST_FRACTIONS_AS_CLASSES and are_fractions(classes):
+            raise TableError(
+                f"the target {target.name!r} has {len(classes):,} different numbers, so it looks "
+                f"like a measurement; add --regression, or --categorical {shlex.quote(target.name)}"
+            )
+
     def _own_notes(self) -> Iterator[str]:
+        if (
+            self.classes
+            and len(self.classes) > _MANY_CLASSES
+            and all(map(str.isdecimal, self.classes))
+        ):
+            yield "each value of the target is a class; if it is a measurement, add --regression"
         if self.unlabelled_rows:
             yield self._outcomes.describe_unlabelled(self.unlabelled_rows)
         merges = [(self.columns[j].name, levels) for j, levels in self._levels.items()]
