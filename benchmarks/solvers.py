@@ -2,8 +2,8 @@
 
     python benchmarks/solvers.py [chain] [ridge] [qp]
 
-Each QP solver gets the problem in two forms, built in NumPy, and is credited with the faster of
-those whose fitted values are within 1e-4 of lusi's. Times are the best of a few runs.
+The QP solvers get the problem in two forms, built in NumPy. One counts if its fitted values are
+within 1e-4 of lusi's. Times are the best of a few runs.
 """
 
 import multiprocessing
@@ -11,6 +11,7 @@ import resource
 import sys
 import time
 import warnings
+from functools import partial
 
 import clarabel
 import daqp
@@ -23,9 +24,10 @@ from sklearn.kernel_ridge import KernelRidge
 
 import lusi
 
-PATIENCE_SECONDS = 8
+PATIENCE_SECONDS = 5
 AGREEMENT = 1e-4
 TOLERANCE = 1e-7
+CHAIN = {"kernel": "ink", "regularization": 0.01, "v_matrix": "product"}
 
 
 def best_time(work, budget_seconds=0.6):
@@ -49,6 +51,12 @@ def draw(rows, features, noise, seed=0):
     score = np.sin(4 * x[:, 0] + 1) + x[:, -1] ** 2 + x[:, features // 2]
     score += noise * rng.normal(size=rows)
     return x, (score > np.median(score)).astype(float)
+
+
+def draw_ball(rows, features):
+    x = draw(rows, features, 0)[0]
+    radius = np.linalg.norm(x[:, :3] - 0.5, axis=1)
+    return x, (radius > np.median(radius)).astype(float)
 
 
 def predicates(x):
@@ -140,20 +148,18 @@ def time_peer(solver, form, x, y, options):
     return best_time(work, 0.4)
 
 
-def peer_seconds(solver, x, y, options, fitted, patience):
-    """Its best time to an answer that agrees, or else why there is none."""
-    times, gaps = [], []
-    for form in (value_form, coefficient_form):
+def fastest_peer(form, x, y, options, fitted):
+    """The least time in which a solver agrees with lusi, and that solver's name."""
+    best = (np.inf, "none agrees")
+    for name, solver in SOLVERS.items():
+        patience = min(PATIENCE_SECONDS, 0.8 + 2 * best[0])
         try:
             seconds, values = apart(time_peer, solver, form, x, y, options, timeout=patience)
         except multiprocessing.TimeoutError:
             continue
-        gaps.append(abs(values - fitted).max())
-        if gaps[-1] <= AGREEMENT:
-            times.append(seconds)
-    if times:
-        return min(times)
-    return f"> {patience * 1e3:.0f}" if len(gaps) < 2 else f"off by {np.fmin(*gaps):.0e}"
+        if abs(values - fitted).max() <= AGREEMENT:
+            best = min(best, (seconds, name))
+    return best
 
 
 def estimator(options):
@@ -162,27 +168,28 @@ def estimator(options):
 
 def compare_with_qp_solvers():
     gaussian = {"kernel": "rbf", "bandwidth": 1.0, "regularization": 0.1}
-    ink = {"kernel": "ink", "regularization": 0.01}
-    print("| 1,000 rows, ms | Active bounds | lusi |", " | ".join(SOLVERS), "| Ratio |")
-    print("|---" * (len(SOLVERS) + 4) + "|")
-    for name, features, noise, options in (
-        ("Gaussian, noisy, identity", 10, 0.7, gaussian | {"v_matrix": "identity"}),
-        ("Gaussian, separable, identity", 10, 0, gaussian | {"v_matrix": "identity"}),
-        ("Gaussian, noisy, additive V", 10, 0.7, gaussian | {"v_matrix": "additive"}),
-        ("Gaussian, separable, additive V", 10, 0, gaussian | {"v_matrix": "additive"}),
-        ("INK, one feature, product V", 1, 0.1, ink | {"v_matrix": "product"}),
-    ):
-        x, y = draw(1000, features, noise)
-        ours, model = best_time(lambda x=x, y=y, options=options: estimator(options).fit(x, y))
+    samples = {
+        "noisy": draw(1000, 10, 0.7),
+        "separable": draw_ball(1000, 10),
+        "almost linearly separable": draw(1000, 10, 0),
+    }
+    problems = {
+        f"Gaussian, {v}, {name}": (*sample, gaussian | {"v_matrix": v})
+        for v in ("identity", "additive")
+        for name, sample in samples.items()
+    }
+    problems["INK, one feature, product"] = (*draw(1000, 1, 0.1), CHAIN)
+    print("\n| 1,000 rows | Active bounds | lusi | Fastest, in α and c | Fastest, in f |")
+    print("|---|---|---|---|---|")
+    for name, (x, y, options) in problems.items():
+        ours, model = best_time(partial(estimator(options).fit, x, y))
         assert model.summary_["status"] == "solved"
-        fitted, cells, fastest = model.decision_function(x) + 0.5, [], np.inf
-        for solver in SOLVERS.values():
-            patience = min(PATIENCE_SECONDS, 1 + 2 * fastest)
-            seconds = peer_seconds(solver, x, y, options, fitted, patience)
-            fastest = fastest if isinstance(seconds, str) else min(fastest, seconds)
-            cells.append(seconds if isinstance(seconds, str) else f"{seconds * 1e3:.0f}")
-        row = [name, model.summary_["active_bounds"], f"{ours * 1e3:.2f}", *cells]
-        print("|", " | ".join(map(str, row)), f"| {fastest / ours:.1f}× |", flush=True)
+        cells = [name, str(model.summary_["active_bounds"]), f"{ours * 1e3:.1f} ms"]
+        for form in (coefficient_form, value_form):
+            seconds, peer = fastest_peer(form, x, y, options, model.decision_function(x) + 0.5)
+            figures = f" {seconds * 1e3:.0f} ms, {seconds / ours:.1f}×"
+            cells.append(peer + figures * bool(np.isfinite(seconds)))
+        print("|", " | ".join(cells), "|", flush=True)
 
 
 def time_and_growth(work):
@@ -194,7 +201,7 @@ def time_and_growth(work):
 
 def measure_chain(rows):
     x, y = draw(rows, 1, 0.1)
-    model = estimator({"kernel": "ink", "regularization": 0.01, "v_matrix": "product"})
+    model = estimator(CHAIN)
     result = time_and_growth(lambda: model.fit(x, y))
     assert model.summary_["status"] == "solved"
     return result

@@ -24,3 +24,12 @@ foreach(name ${programs})
 endforeach()
 add_programs(examples/*.cpp)
 add_programs(benchmarks/*.cpp lusi_internal benchmark::benchmark)
+
+# Every compiler checks the fuzzer's source, but only clang has libFuzzer to link it with.
+add_library(fuzzer_entry OBJECT tests/fuzz/model_fuzzer.cpp)
+target_link_libraries(fuzzer_entry PUBLIC lusi::lusi)
+add_executable(model_fuzzer EXCLUDE_FROM_ALL)
+target_link_libraries(model_fuzzer PRIVATE fuzzer_entry -fsanitize=fuzzer)
+add_programs(tests/packages/*.cpp)
+add_test(NAME example COMMAND fit_and_predict)
+add_dependencies(tests fit_and_predict)

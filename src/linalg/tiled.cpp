@@ -94,7 +94,8 @@ void solve_by_halves(const ConstView<Real>& t, Triangle triangle, Op op, View<Re
 template <typename Real>
 void multiply(double alpha, const ConstView<Real>& a, Op op_a, const ConstView<Real>& b, Op op_b,
               double beta, View<Real> c, const Execution& execution) {
-  const Execution sized = execution.sized_for(static_cast<double>(a.size()) * c.cols() / 4);
+  // Even one column has to stream all of `a` through the cache.
+  const Execution sized = execution.sized_for(static_cast<double>(a.size()) * (c.cols() + 16) / 4);
   if (c.cols() >= std::min<Index>(c.rows(), 512)) {
     sized.parallel_blocks(c.cols(), piece_width(c.cols()), [&](Index j, Index size) {
       blas::gemm<Real>(

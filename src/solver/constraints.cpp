@@ -41,7 +41,7 @@ void ConstraintLayer<Real>::reset(const Smoother<Real>& smoother, const ConstVie
   column_stride_ = invariants.outerStride();
   pooled_rows_.clear();
   is_pooled_.assign(n, 0);
-  pool_.clear(!smoother.ordered());
+  pool_.clear();
   scales_.resize(m);
   origins_.resize(m);
   free_values_.resize(m);
@@ -158,20 +158,27 @@ double ConstraintLayer<Real>::choose_candidates(const Limits& limits, double tol
   }
   if (candidates_.empty()) return worst;
 
-  // A block of solves costs little more than one, so near misses fill it: they are often next.
+  // Many violations may need few active bounds, so the pool starts small. If most of it turns out
+  // to be active, the bounds act alone, and all that are violated will be needed.
   const Index found = std::ssize(candidates_);
-  const Index growth = has_few_dimensions() ? 1 : 3;
-  Index wanted = std::min(found, std::max<Index>(48, growth * std::ssize(pool_.active())));
+  const Index active = std::ssize(pool_.active());
+  const Index pooled = std::ssize(pooled_rows_);
+  const bool act_alone = !smoother_->ordered() && pooled >= 48 && 4 * active > 3 * pooled;
+  const Index growth = has_few_dimensions() ? 1 : act_alone ? 10 : 3;
+  Index wanted = std::min(found, std::max<Index>(48, growth * active));
+  // A block of solves costs little more than one, so near misses fill it: they are often next.
   if (!smoother_->ordered() && wanted == found && n > 100) {
     for (Index i = 0; i < n; ++i) {
       if (!is_pooled_[i] && excess(i) <= tolerance) candidates_.emplace_back(excess(i), i);
     }
-    wanted = std::min(found + found / 4 + 12, std::ssize(candidates_));
+    wanted = std::min(found + found / 2 + 12, std::ssize(candidates_));
+    if (4 * (pooled + wanted) > 3 * n) wanted = std::ssize(candidates_);
   }
   if (wanted < std::ssize(candidates_)) {
-    std::ranges::partial_sort(candidates_, candidates_.begin() + wanted, std::greater());
+    std::ranges::nth_element(candidates_, candidates_.begin() + wanted, std::greater());
     candidates_.resize(wanted);
   }
+  std::ranges::sort(candidates_, {}, &std::pair<double, Index>::second);
   return worst;
 }
 

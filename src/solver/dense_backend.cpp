@@ -8,6 +8,7 @@
 #include "kernels/gram.h"
 #include "linalg/double_double.h"
 #include "linalg/tiled.h"
+#include "solver/inverse_entries.h"
 #include "solver/problem.h"
 
 namespace lusi {
@@ -122,6 +123,8 @@ class CholeskyBackend final : public DenseBackend<Real> {
     ones_ = VectorOf<Real>::Constant(rows(), 1);
     tiled::solve<Real>(factor_, blas::Triangle::lower, Op::plain, ones_, execution);
     ones_norm_ = dot(ones_.data(), ones_.data(), rows());
+    pull_ = ones_;
+    tiled::solve<Real>(factor_, blas::Triangle::lower, Op::transposed, pull_, execution);
     return true;
   }
 
@@ -136,18 +139,36 @@ class CholeskyBackend final : public DenseBackend<Real> {
   }
 
   // With P the map from W^-1 load to alpha: H = gamma W^-1 P and Sigma = (I - H) W^-1.
+  void entries(std::span<const Index> rows, std::span<const Index> columns, View<Real> out,
+               const Execution& execution) const override {
+    inverse_.compute(factor_, rows, out, execution);
+    VectorOf<Real> pulls(out.rows());
+    VectorOf<Real> softness(out.rows());
+    for (Index i = 0; i < out.rows(); ++i) {
+      pulls[i] = pull_[rows[i]];
+      softness[i] = Real(-problem_.regularization) / weight(rows[i]);
+    }
+    for (Index j = 0; j < out.cols(); ++j) {
+      const Real pull = pull_[columns[j]] / ones_norm_;
+      const Real inverse_weight = Real(1) / weight(columns[j]);
+      for (Index i = 0; i < out.rows(); ++i) {
+        out(i, j) = (out(i, j) - pulls[i] * pull) * softness[i] * inverse_weight;
+      }
+      out(out.rows() - out.cols() + j, j) += inverse_weight;
+    }
+  }
+
   LeaveOutParts leave_out_parts(const Execution& execution) const override {
     LeaveOutParts parts;
     if constexpr (std::is_same_v<Real, double>) {
       const Index n = rows();
       const auto inverse = std::make_shared<const Matrix>(
           tiled::lower_inverse(factor_, blas::Triangle::lower, execution));
-      Vector pull(n);
-      blas::gemm(1, *inverse, Op::transposed, ones_, Op::plain, 0, pull);
+
       const auto b = [=, this](Index i, Index j) {
         const Index top = std::max(i, j);
         return problem_.regularization * (dot(&(*inverse)(top, i), &(*inverse)(top, j), n - top) -
-                                          pull[i] * pull[j] / ones_norm_);
+                                          pull_[i] * pull_[j] / ones_norm_);
       };
       parts = collect_parts(n, [=, this](Index i, Index j) {
         const double entry = b(i, j);
@@ -182,8 +203,10 @@ class CholeskyBackend final : public DenseBackend<Real> {
   }
 
   MatrixOf<Real> factor_;
-  VectorOf<Real> ones_;
+  VectorOf<Real> ones_;  // z
+  VectorOf<Real> pull_;  // L'^-1 z
   Real ones_norm_ = 0;
+  mutable InverseEntries<Real> inverse_;
 };
 
 // For any W, with M = K W + gamma I and u = gamma M^-1 1:
@@ -209,7 +232,9 @@ class LuBackend final : public DenseBackend<Real> {
     tiled::lu_solve<Real>(factors_, pivots_, Op::plain, u_, execution);
     row_sums_ = weighting().template times<Real>(VectorOf<Real>::Constant(rows(), 1), execution);
     stiffness_ = dot(row_sums_.data(), u_.data(), rows());
-    return stiffness_ > 0;
+    if (!(stiffness_ > 0)) return false;
+    refines_ = loses_digits(execution);
+    return true;
   }
 
   void apply(const ConstView<Real>& loads, View<Real> fitted,
@@ -280,12 +305,17 @@ class LuBackend final : public DenseBackend<Real> {
   }
 
   // Rounding in K W is small only beside its largest entries. Where those dwarf gamma, one step
-  // of refinement, which applies K and W apart, wins back the lost digits.
+  // of refinement, which applies K and W apart, wins back the lost digits. A rough target tells.
+  bool loses_digits(const Execution& execution) const {
+    VectorOf<Real> target(rows());
+    for (Index i = 0; i < rows(); ++i) target[i] = std::fmod(0.618033988749895 * i * i, 1);
+    const VectorOf<Real> load = weighting().template times<Real>(target, execution);
+    return imbalance(load, solve_once(load, execution), execution) > 5e4 * kEpsilon<Real>;
+  }
+
   Solution solve(const ConstView<Real>& loads, const Execution& execution) const override {
     Solution solution = solve_once(loads, execution);
-    const double size = static_cast<double>(gram_.diagonal().maxCoeff()) *
-                        largest_gap<Real>(row_sums_.data(), nullptr, rows());
-    if (size * rows() * kEpsilon < Real >> 1e-11 * problem_.regularization) {
+    if (refines_) {
       const Solution step = correction(loads, solution, execution);
       solution.alpha += step.alpha;
       solution.intercepts += step.intercepts;
@@ -306,6 +336,7 @@ class LuBackend final : public DenseBackend<Real> {
   VectorOf<Real> u_;
   VectorOf<Real> row_sums_;  // W 1
   Real stiffness_ = 0;       // 1'W u
+  bool refines_ = false;
 };
 
 template <typename Kind>

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "linalg/double_double.h"
+#include "linalg/large_matrix.h"
 #include "linalg/tiled.h"
 
 namespace lusi {
@@ -18,7 +19,7 @@ template <typename Real>
 void grow(MatrixOf<Real>& matrix, Index used, Index needed) {
   if (matrix.rows() >= needed) return;
   const Index capacity = (needed + needed / 2 + 16) | 1;  // odd, to spread over the cache
-  MatrixOf<Real> larger(capacity, capacity);
+  MatrixOf<Real> larger = large_matrix<Real>(capacity, capacity);
   for (Index j = 0; j < used; ++j) std::copy_n(&matrix(0, j), used, &larger(0, j));
   matrix.swap(larger);
 }
@@ -26,8 +27,7 @@ void grow(MatrixOf<Real>& matrix, Index used, Index needed) {
 }  // namespace
 
 template <typename Real>
-void DualActiveSet<Real>::clear(bool many_at_once) {
-  many_at_once_ = many_at_once;
+void DualActiveSet<Real>::clear() {
   constraints_.clear();
   active_.clear();
   mirrored_ = 0;
@@ -286,6 +286,8 @@ void DualActiveSet<Real>::pivot_in_blocks(double tolerance, Index& steps_left,
     }
     refactor(wanted, execution);
     solve_active();
+    // Among dependent constraints the choice is arbitrary, and single steps choose better.
+    if (2 * (std::ssize(wanted) - rank()) > std::ssize(entering)) return;
   }
 }
 
@@ -356,7 +358,7 @@ typename DualActiveSet<Real>::Ending DualActiveSet<Real>::solve(double tolerance
     if (std::isinf(c.side > 0 ? c.upper : c.lower)) remove(position);
   }
   solve_active();
-  if (size() >= kLarge && many_at_once_) pivot_in_blocks(tolerance, steps_left, execution);
+  if (size() >= kLarge) pivot_in_blocks(tolerance, steps_left, execution);
   drop_wrong_signs(execution);
   for (;; --steps_left) {
     if (size() >= kLarge) execution.check();

@@ -29,9 +29,8 @@ class DualActiveSet {
     std::int8_t side = 0;  // while active: 1 at the upper end, -1 at the lower
   };
 
-  // Forgets the constraints and keeps the memory. Block pivoting is wasted on constraints that
-  // are nearly parallel, so it can be turned off.
-  void clear(bool many_at_once);
+  // Forgets the constraints and keeps the memory.
+  void clear();
 
   // Makes every constraint inactive. Otherwise a solve starts from the last one's active set.
   void deactivate();
@@ -75,7 +74,6 @@ class DualActiveSet {
   void drop_wrong_signs(const Execution& execution);
   bool add_violated(Index j, Index& steps_left);
 
-  bool many_at_once_ = true;
   std::vector<Constraint> constraints_;
   MatrixOf<Real> gram_;
   Index mirrored_ = 0;     // gram_ is symmetric up to here

@@ -40,7 +40,7 @@ class Smoother {
     apply(loads, responses, execution);
   }
 
-  // out(i, j) = Sigma(rows[i], columns[j]).
+  // out(i, j) = Sigma(rows[i], columns[j]), where `columns` is the tail of `rows`.
   virtual void entries(std::span<const Index> rows, std::span<const Index> columns, View<Real> out,
                        const Execution& execution) const {
     const Index chunk = std::max<Index>(4, (Index{1} << 19) / this->rows() * 4);

@@ -45,7 +45,7 @@ Solution solve_from(const Program& program, Indices joining, const Execution& ex
   const Vector& signs = program.signs;
   const Vector& levels = program.levels;
   Solver solver;
-  solver.clear(x.cols() >= x.rows());
+  solver.clear();
   Indices pool;
   std::vector<bool> pooled(x.rows());
   MatrixOf<Real> points(x.cols() + 1, 0);  // sign_i (x_i, sqrt(kSlack)), for the pool
