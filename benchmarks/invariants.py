@@ -1,11 +1,12 @@
 """What invariants cost or gain the automatic model.
 
-    python benchmarks/invariants.py FOLDER [--suite observed biased known time]
+    python benchmarks/invariants.py FOLDER [--suite small medium biased known time]
 
 FOLDER holds CSV files with a header and the label last; those with two classes are used. The score
 is the Brier score on test rows over that of their own base rate, so lower is better.
 
-    observed  invariants whose targets come from the training rows themselves
+    small     invariants whose targets come from the 100 training rows themselves
+    medium    the same with up to 800 rows
     biased    100 cases and 100 controls, used in a population with a rate of 5%
     known     100 random rows, and rates known from a census of other rows
     time      the fit with and without a group of thousands of levels
@@ -62,26 +63,25 @@ def against_first(results: list[dict]) -> pd.DataFrame:
     )
 
 
-def observed(tables: list[Table]) -> None:
-    for rows, seeds in ((100, 3), (800, 1)):
-        results = []
-        for table in tables:
-            coarsest = list(table.x.nunique().loc[lambda n: n > 1].nsmallest(3).index)
-            statements = {
-                "no invariants": {},
-                "mean": {"invariants": "mean"},
-                "groups of 1 column": {"invariants": Group(coarsest[0])},
-                "groups of 3 columns": {"invariants": [Group(name) for name in coarsest]},
-                "moments:1": {"invariants": "moments:1"},
-                "moments:1, delta 0.02": {"invariants": "moments:1", "delta": 0.02},
-            }
-            for seed in range(seeds):
-                train, test = split(table, rows, seed)
-                data = table.x.iloc[train], table.y[train], table.x.iloc[test]
-                for name, options in statements.items():
-                    brier = scaled_brier(fit_and_predict(*data, **options), table.y[test])
-                    results.append({"table": table.name, "model": name, "brier": brier})
-        show(f"Observed targets, up to {rows} rows, {len(tables)} tables", against_first(results))
+def observed(tables: list[Table], rows: int, seeds: int) -> None:
+    results = []
+    for table in tables:
+        coarsest = list(table.x.nunique().loc[lambda n: n > 1].nsmallest(3).index)
+        statements = {
+            "no invariants": {},
+            "mean": {"invariants": "mean"},
+            "groups of 1 column": {"invariants": Group(coarsest[0])},
+            "groups of 3 columns": {"invariants": [Group(name) for name in coarsest]},
+            "moments:1": {"invariants": "moments:1"},
+            "moments:1, delta 0.02": {"invariants": "moments:1", "delta": 0.02},
+        }
+        for seed in range(seeds):
+            train, test = split(table, rows, seed)
+            data = table.x.iloc[train], table.y[train], table.x.iloc[test]
+            for name, options in statements.items():
+                brier = scaled_brier(fit_and_predict(*data, **options), table.y[test])
+                results.append({"table": table.name, "model": name, "brier": brier})
+    show(f"Observed targets, up to {rows} rows, {len(tables)} tables", against_first(results))
 
 
 def biased(tables: list[Table]) -> None:
@@ -180,14 +180,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    suites = ["observed", "biased", "known", "time"]
+    suites = ["small", "medium", "biased", "known", "time"]
     parser.add_argument("folder", type=Path)
     parser.add_argument("--suite", nargs="+", choices=suites, default=suites)
     args = parser.parse_args()
     tables = [table for table in read_folder(args.folder) if table.classes == 2]
     large = [table for table in tables if len(table.y) > LARGE_ROWS]
-    if "observed" in args.suite:
-        observed(tables)
+    if "small" in args.suite:
+        observed(tables, rows=100, seeds=4)
+    if "medium" in args.suite:
+        observed(tables, rows=800, seeds=1)
     if "biased" in args.suite:
         biased(large)
     if "known" in args.suite:

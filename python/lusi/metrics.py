@@ -157,9 +157,9 @@ class Audit(tuple[Discrepancy, ...]):
 
     def verdict(self) -> str:
         """One sentence on whether anything is broken."""
-        if self.broken:
-            return f"{len(self.broken)} of {len(self)} checks differ by more than chance explains."
-        return f"None of {len(self)} checks differs by more than chance explains."
+        count = len(self.broken)
+        verb = "differ" if count > 1 else "differs"
+        return f"{count or 'None'} of {len(self)} checks {verb} by more than chance explains."
 
     def __repr__(self) -> str:
         header, *body = self.rows()

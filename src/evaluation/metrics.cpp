@@ -141,9 +141,9 @@ std::vector<Score> score_probabilities(const ScoredRows& sample, const Dataset& 
   for (std::size_t i = 0; i < labels.size(); ++i) rates(0, labels[i]) += sample.weight(i);
   rates /= rates.sum();
 
-  const double size = sample.effective_size(all_rows(data.targets.size()));
+  const Indices rows = all_rows(data.targets.size());
   const auto error_rate = [&](const Values& errors) {
-    return sample.rate_interval(sample.mean(errors), sample.variance(errors), size);
+    return sample.share_interval(sample.mean(errors), sample.variance(errors), rows);
   };
   const auto brier = [&](const Values& squares) {
     ConfidenceInterval interval = mean_loss(sample, squares);
@@ -259,9 +259,9 @@ std::vector<ReliabilityBin> reliability(const Dataset& data, const ConstView<>& 
       observed += sample.weight(i) * influence[k];
     }
     for (double& value : influence) value = (value - observed / weight) / weight;
-    bins.push_back({std::ssize(rows), predicted / weight,
-                    sample.rate_interval(observed / weight, sample.sum_of_squares(rows, influence),
-                                         sample.effective_size(rows))});
+    bins.push_back(
+        {std::ssize(rows), predicted / weight,
+         sample.share_interval(observed / weight, sample.sum_of_squares(rows, influence), rows)});
   }
   return bins;
 }

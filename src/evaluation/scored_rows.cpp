@@ -167,4 +167,11 @@ ConfidenceInterval ScoredRows::rate_interval(double estimate, double variance, d
   return {rate, std::clamp(centre - margin, 0.0, rate), std::clamp(centre + margin, rate, 1.0)};
 }
 
+ConfidenceInterval ScoredRows::share_interval(double estimate, double variance,
+                                              std::span<const Index> rows) const {
+  const double size = effective_size(rows);
+  const double one_event = std::min(1 / size, estimate * (1 - estimate)) / size;
+  return rate_interval(estimate, std::max(variance, one_event), size);
+}
+
 }  // namespace lusi

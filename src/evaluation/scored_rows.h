@@ -50,6 +50,11 @@ class ScoredRows {
   // vanishes, it is that of `size` trials.
   ConfidenceInterval rate_interval(double estimate, double variance, double size) const;
 
+  // The same for the share of `rows` in which something happened. Heavy rows in which it happened
+  // not once hide its variance, so that is at least what one event of typical weight would give.
+  ConfidenceInterval share_interval(double estimate, double variance,
+                                    std::span<const Index> rows) const;
+
  private:
   double squared_sums(std::size_t count, const auto& row_and_value) const;
 

@@ -191,3 +191,11 @@ def test_the_audit_of_a_long_table_misses_no_row():
     assert rows.pop("x=(missing)") == 2 and rows["flag=5"] == 1
     quartiles = [count for name, count in rows.items() if "x" in name]
     assert sum(quartiles) == n - 2 and quartiles == pytest.approx([n / 4] * 4, rel=0.01)
+
+
+def test_heavy_rows_without_an_error_do_not_prove_that_they_have_none():
+    y = np.repeat([0, 1], 100)
+    p = np.where(np.arange(200) < 120, 0.1, 0.9)  # wrong on 20 of the light rows
+    error = metrics.score(y, p, sample_weight=np.where(y, 1, 19))["error"]
+    assert error.estimate == pytest.approx(0.01)
+    assert error.high > 0.01 + 0.95 * stats.beta.ppf(0.95, 1, 100)

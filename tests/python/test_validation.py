@@ -23,7 +23,7 @@ def table(n, seed):
 @pytest.mark.parametrize("estimator", CLASSIFIERS)
 def test_random_labels_show_no_skill_even_when_rows_are_doubled(estimator):
     skills = []
-    for seed in range(8):
+    for seed in range(40):
         rng = np.random.default_rng(seed)
         X, y = rng.normal(size=(40, 10)), rng.integers(2, size=40)
         skills.append(cross_validate(estimator, np.vstack([X, X]), np.tile(y, 2)).scores["skill"])
