@@ -11,7 +11,6 @@ scored, to show that both solve the same problems.
 import argparse
 import itertools
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -112,15 +111,20 @@ def run_command(cores, *options):
         return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
-def run_library(threads):
+def run_library(threads, **settings):
     wall, cpu = time.perf_counter(), time.process_time()
-    lusi.study.run(threads=threads)
+    lusi.study.run(threads=threads, **settings)
     return time.perf_counter() - wall, time.process_time() - cpu
 
 
-def medians(measure, *arguments):
-    runs = [measure(*arguments) for _ in range(3)]
-    return [statistics.median(column) for column in zip(*runs, strict=True)]
+def quickest(measure, *arguments):
+    return min(measure(*arguments) for _ in range(3))
+
+
+def print_table(header, rows):
+    for row in [header, ["---"] + ["--:"] * (len(header) - 1), *rows]:
+        print("|", " | ".join(map(str, row)), "|")
+    print()
 
 
 def main():
@@ -130,37 +134,42 @@ def main():
     cores = sorted(os.sched_getaffinity(0))[:2]
 
     # A child's peak memory counts its parent's at the fork, so the commands come first.
-    commands = [medians(run_command, cores[:count], "--no-report") for count in (1, 2)]
+    commands = [quickest(run_command, cores[:count], "--no-report") for count in (1, 2)]
     reported = run_command(cores)
     results = lusi.study.run()
-    library = [medians(run_library, threads) for threads in (1, 2)]
+    library = [quickest(run_library, threads) for threads in (1, 2)]
 
     sizes = results.settings["sizes"]
-    fits = results.fits / len(sizes)
-    print("   n   DAQP µs/fit   lusi µs/fit   ratio   DAQP failed   median gap in L²")
-    peer_seconds = 0.0
+    micros_per_fit = 1e6 * len(sizes) / results.fits
+    rows, peer_seconds = [], 0.0
     for size in sizes:
         with threadpool_limits(1):
-            seconds, failed, gap = run_peer(results, size, samples)
-        start = time.process_time()
-        lusi.study.run(sizes=[size], threads=1)
-        ours = time.process_time() - start
-        peer_seconds += seconds
-        print(
-            f"{size:4} {1e6 * seconds / fits:13.1f} {1e6 * ours / fits:13.1f} "
-            f"{seconds / ours:7.1f} {failed:13.2%} {gap:18.1e}"
-        )
+            theirs, failed, gap = run_peer(results, size, samples)
+        ours = run_library(1, sizes=[size])[1]
+        peer_seconds += theirs
+        times = [f"{seconds * micros_per_fit:,.1f}" for seconds in (theirs, ours)]
+        rows.append([size, *times, f"{theirs / ours:.1f}×", f"{failed:.1%}", f"{gap:.0e}"])
+    header = [
+        "Rows",
+        "DAQP, µs a fit",
+        "lusi, µs a fit",
+        "Ratio",
+        "DAQP failed",
+        "Median gap in L²",
+    ]
+    print_table(header, rows)
 
-    print(f"\nDAQP, solving alone: {peer_seconds:.1f} core-seconds\n")
-    print(f"{'':34} seconds  core-seconds  DAQP / lusi  peak MB")
-    names = itertools.product(["lusi.study.run()", "lusi study --no-report"], ["1 core", "2 cores"])
-    labels = [", ".join(name) for name in names] + ["lusi study, 2 cores"]
-    for label, (wall, cpu, *memory) in zip(labels, [*library, *commands, reported], strict=True):
-        peak = "".join(f"{megabytes:9.0f}" for megabytes in memory)
-        print(f"{label:34} {wall:7.2f} {cpu:13.2f} {peer_seconds / cpu:12.1f}{peak}")
+    rows = [["DAQP, solving alone", 1, "", f"{peer_seconds:.1f}", "", ""]]
+    names = itertools.product(["`lusi.study.run()`", "`lusi study --no-report`"], [1, 2])
+    for name, (wall, cpu, *peak) in zip(
+        [*names, ("`lusi study`", 2)], [*library, *commands, reported], strict=True
+    ):
+        memory = "".join(f"{megabytes:.0f}" for megabytes in peak)
+        rows.append([*name, f"{wall:.2f}", f"{cpu:.2f}", f"{peer_seconds / cpu:.0f}×", memory])
+    print_table(["Whole study", "Cores", "Seconds", "Core-seconds", "Ratio", "Peak MB"], rows)
     print(
-        f"\nGain from the second core: {library[0][0] / library[1][0]:.2f} in the library, "
-        f"{commands[0][0] / commands[1][0]:.2f} for the command with its start-up"
+        f"The second core gives {library[0][0] / library[1][0]:.2f}× in Python, and "
+        f"{commands[0][0] / commands[1][0]:.2f}× for the command with its start-up."
     )
 
 

@@ -12,7 +12,7 @@ Series series(const Results& results, Perspective perspective, Index size, Index
   const bool priori = perspective == Perspective::priori;
   const RowMatrix& scores = results.scores(size, priori, metric);
   const RowMatrix& criterion = results.scores(
-      size, false, perspective == Perspective::validated ? results.design().metrics : metric);
+      size, false, perspective == Perspective::validated ? *results.design().criterion : metric);
   const Index fixed = priori ? results.best(size, metric, family) : 0;
   Series chosen(scores.rows());
   for (Index row = 0; row < scores.rows(); ++row) {
@@ -80,7 +80,7 @@ Analysis analyse(const Results& results) {
   require(results.pending().empty(), "the study is not finished; run it again to resume it");
   const Design& design = results.design();
   std::vector<Perspective> perspectives{Perspective::priori, Perspective::posteriori};
-  if (design.settings.folds > 0) perspectives.push_back(Perspective::validated);
+  if (design.criterion) perspectives.push_back(Perspective::validated);
 
   Analysis analysis;
   for (const Perspective perspective : perspectives) {
@@ -94,6 +94,9 @@ Analysis analyse(const Results& results) {
   for (const Index size : design.settings.sizes) {
     analysis.fits += results.scores(size, false, 0).size();
     analysis.refits += results.scores(size, true, 0).array().isFinite().count();
+    if (design.stabilised) {
+      analysis.stabilised += (results.scores(size, false, *design.stabilised).array() > 0).count();
+    }
   }
   return analysis;
 }

@@ -147,20 +147,25 @@ void add_contrasts(const std::vector<ClassInfo>& classes, Design& design) {
 // Their names become file names.
 void add_measures(Design& design) {
   design.measures = {design.settings.population.table ? "brier" : "l2", "error"};
-  const std::string criterion = "cv_brier";
+  const std::set<std::string> built_in{"l2", "brier", "error", "cv_brier", "stabilised"};
   for (const auto& [name, function] : design.settings.scores) {
     const auto plain = [](unsigned char c) {
       return std::islower(c) != 0 || std::isdigit(c) != 0 || c == '_';
     };
     require(!name.empty() && std::ranges::all_of(name, plain), "the name of the score \"", name,
             "\" must be of lower-case letters, digits and _");
-    require(name != criterion && name != "l2" && name != "brier" && name != "error", "the score ",
-            name, " is built in; choose another name");
+    require(!built_in.contains(name), "the score ", name, " is built in; choose another name");
     require(function.starts_with(kFunctionPrefix), "the score ", name, " must be a function");
     design.measures.push_back(name);
   }
   design.metrics = std::ssize(design.measures);
-  if (design.settings.folds > 0) design.measures.push_back(criterion);
+  const auto add = [&](const char* name) {
+    design.measures.emplace_back(name);
+    return std::ssize(design.measures) - 1;
+  };
+  if (design.settings.folds > 0) design.criterion = add("cv_brier");
+  const auto at_risk = [](const Candidate& c) { return may_stabilise(trainer_options(c.options)); };
+  if (std::ranges::any_of(design.candidates, at_risk)) design.stabilised = add("stabilised");
 }
 
 void refuse_idle_axes(const Design& design) {
@@ -183,7 +188,6 @@ std::string Candidate::label() const {
 }
 
 Design::Design(const Settings& given) : settings(completed(given)) {
-  add_measures(*this);
   within("model", [&] { return trainer_options(settings.model); });
   within("grid", [&] {
     for (const auto& axis : settings.grid.as_fields("grid")) {
@@ -202,6 +206,7 @@ Design::Design(const Settings& given) : settings(completed(given)) {
                            [&] { return add_class(field.first, field.second, *this); }));
   }
   classes = std::ssize(families);
+  add_measures(*this);
   refuse_idle_axes(*this);
   add_contrasts(infos, *this);
   add_relaxations(*this);

@@ -33,6 +33,21 @@ std::string all_but_the_path(LusiOptions options) {
   return spelled(to_record(options));
 }
 
+LusiModel solved_model(const Dataset& data, LusiOptions options, const Execution& execution) {
+  try {
+    LusiModel model = fit_lusi(data, options, execution);
+    const Residuals& worst = model.summary.residuals;
+    require_solved(std::max({worst.stationarity, worst.feasibility, worst.complementarity}),
+                   options);
+    return model;
+  } catch (const InputError&) {
+    if (!may_stabilise(options)) throw;
+  }
+  options.jitter = kStabilisingJitter;
+  options.jitter_mode = JitterMode::always;
+  return solved_model(data, std::move(options), execution);
+}
+
 }  // namespace
 
 Fitter::Fitter(const Design& design, const Inputs& inputs)
@@ -129,11 +144,7 @@ void Fitter::fit(const Dataset& data, const Indices& candidates, const FitVisito
 void Fitter::fit_alone(const Dataset& data, const Values& values, Index candidate,
                        const FitVisitor& visit, const Execution& execution) const {
   const LusiModel model = within(design_.candidates[candidate].label(), [&] {
-    LusiModel fitted = fit_lusi(data, options_with(values, candidate), execution);
-    const Residuals& worst = fitted.summary.residuals;
-    require_solved(std::max({worst.stationarity, worst.feasibility, worst.complementarity}),
-                   options_[candidate]);
-    return fitted;
+    return solved_model(data, options_with(values, candidate), execution);
   });
   const std::vector<Spline>& splines = model.expansion.splines;
   if (one_feature_ && model.view == FeatureView::raw && !splines.empty() &&
@@ -145,7 +156,7 @@ void Fitter::fit_alone(const Dataset& data, const Values& values, Index candidat
   const auto predict = [&](const Table& rows) -> Vector {
     return model.predict(rows, execution).col(1);
   };
-  visit({&candidate, 1}, {nullptr, predict});
+  visit({&candidate, 1}, {nullptr, predict, model.summary.jitter > options_[candidate].jitter});
 }
 
 void Fitter::fit_on_chain(const Dataset& data, const Values& values,

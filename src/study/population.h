@@ -14,6 +14,7 @@ namespace lusi::study {
 struct Estimate {
   const PiecewiseCubic* curve = nullptr;
   std::function<Vector(const Table&)> function;
+  bool stabilised = false;
 
   Vector operator()(const Table& rows) const;
 };

@@ -91,11 +91,14 @@ RowMatrix Study::Parts::score(const Task& task, const Execution& execution) cons
       RowMatrix::Constant(std::ssize(design.measures), std::ssize(design.candidates), kMissing);
   const auto record = [&](std::span<const Index> candidates, const Estimate& estimate) {
     const Vector values = measure(sample, estimate);
-    for (const Index c : candidates) result.col(c).head(values.size()) = values;
+    for (const Index c : candidates) {
+      result.col(c).head(values.size()) = values;
+      if (design.stabilised) result(*design.stabilised, c) = estimate.stabilised ? 1 : 0;
+    }
   };
   fitter.fit(sample.data, task.candidates, record, execution);
-  if (design.settings.folds > 0 && !task.refit) {
-    result.row(design.metrics) = cross_validate(sample.data, random.bits(), execution);
+  if (design.criterion && !task.refit) {
+    result.row(*design.criterion) = cross_validate(sample.data, random.bits(), execution);
   }
   return result;
 }

@@ -12,4 +12,9 @@ namespace lusi::study {
 // values yet.
 LusiOptions trainer_options(const Record& options);
 
+// Whether a fit that fails is repeated with kStabilisingJitter.
+inline bool may_stabilise(const LusiOptions& options) {
+  return options.kernel == KernelKind::rbf && options.jitter == 0 && !options.invariants.empty();
+}
+
 }  // namespace lusi::study

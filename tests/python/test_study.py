@@ -299,3 +299,14 @@ def test_a_fit_that_fails_stops_the_study_and_is_named():
         ValueError, match=r"sample 0 of size 20.*line regularization=0.0001 delta=0"
     ):
         study.run(SMALL, classes=classes)
+
+
+def test_a_gaussian_fit_that_no_arithmetic_holds_is_stabilised_and_counted():
+    model = {"kernel": "rbf", "bandwidth": 1, "regularization": 0.1}
+    results = study.run(SMALL, model=model, classes=["SVM_I4"], grid={"delta": [0, 0.8]})
+    marks = results.scores("SVM_I4", 20, "stabilised")
+    assert marks[:, 0].any()
+    assert not marks[:, 1].any()
+    assert results.notes[0].startswith(f"{marks.sum():.0f} of the 12 fits")
+    with pytest.raises(ValueError, match="no function of this kernel"):
+        classifier(results, "SVM_I4", {"delta": 0}).fit(*study.sample(20, marks[:, 0].argmax()))

@@ -80,6 +80,7 @@ struct Analysis {
   std::vector<Choice> best;
   Index fits = 0;
   Index refits = 0;
+  Index stabilised = 0;  // of the fits
 
   void fields(auto&& visit) {
     visit("marginals", marginals);
@@ -88,6 +89,7 @@ struct Analysis {
     visit("best", best);
     visit("fits", fits);
     visit("refits", refits);
+    visit("stabilised", stabilised);
   }
 };
 

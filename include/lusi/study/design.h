@@ -8,6 +8,10 @@
 
 namespace lusi::study {
 
+// A Gaussian kernel can meet any invariants, but on nearly separable samples only with coefficients
+// that no arithmetic holds. Such a fit is repeated with the thesis's jitter, and counted.
+inline constexpr double kStabilisingJitter = 1e-6;
+
 // One class at one point of its grid: a column of the score matrices.
 struct Candidate {
   std::string model_class;
@@ -38,9 +42,11 @@ struct Design {
   explicit Design(const Settings& given);
 
   Settings settings;  // completed
-  // What is measured of each fit. With folds, the last is the cross-validated Brier score.
+  // What is measured of each fit: the metrics that judge it, then those below that apply.
   std::vector<std::string> measures;
-  Index metrics = 0;  // the measures that judge a fit: all but that one
+  Index metrics = 0;
+  std::optional<Index> criterion;   // the cross-validated Brier score
+  std::optional<Index> stabilised;  // 1 for a fit that needed kStabilisingJitter, otherwise 0
 
   std::vector<Candidate> candidates;
   std::vector<Family> families;

@@ -45,7 +45,7 @@ class Results:
     fits, refits : int
         The models scored on the first samples, and on the second for the priori perspective.
     notes : list of str
-        How a table's file was read.
+        How a table's file was read, and how many fits had to be stabilised.
     """
 
     def __init__(self, scores: _core.StudyResults, facts: Any, notes: Sequence[str] = ()) -> None:
@@ -71,6 +71,11 @@ class Results:
         self.fits: int = analysis["fits"]
         self.refits: int = analysis["refits"]
         self.notes = list(notes)
+        if analysis["stabilised"]:
+            self.notes.append(
+                f"{analysis['stabilised']:,} of the {self.fits:,} fits needed a jitter of 1e-6, "
+                "as the Gaussian kernel could not meet their invariants without it"
+            )
 
     def __repr__(self) -> str:
         classes = ", ".join(self.settings["classes"])
@@ -91,7 +96,8 @@ class Results:
         """A row for each sample and a column for each candidate of the class.
 
         With `refit`, the second set of samples, where all but the priori choices are NaN. With
-        folds, the metric ``"cv_brier"`` is the criterion of the validated perspective.
+        folds, the metric ``"cv_brier"`` is the criterion of the validated perspective. With a
+        Gaussian kernel and invariants, ``"stabilised"`` is 1 for each fit that needed a jitter.
         """
         measures = self._scores.design.measures
         if metric not in measures:
