@@ -87,7 +87,7 @@ def coefficient_form(x, y, options):
 
 
 def value_form(x, y, options):
-    """The unknowns are f, so the bounds are simple ones. K must be inverted, with a little jitter."""
+    """The unknowns are f, so the bounds are simple. K must be inverted, with a little jitter."""
     k, w = matrices(x, options)
     inverse = linalg.inv(k + 1e-11 * np.eye(len(x)), check_finite=False)
     pull, psi = inverse.sum(axis=1), predicates(x)
@@ -230,9 +230,8 @@ def compare_with_kernel_ridge(rows=4000):
         print(f"| {name} | {cells} | {pair[1][0] / pair[0][0]:.1f}× |")
     square = np.random.default_rng(0).random((3000, 3000))
     peak = 2 * 3000**3 / best_time(lambda: square @ square, 1)[0]
-    print(
-        f"\nThe fit reaches {rows**3 / 3 / fits[0][0] / peak:.0%} of dgemm's {peak / 1e9:.0f} GFLOP/s."
-    )
+    share = rows**3 / 3 / fits[0][0] / peak
+    print(f"\nThe fit reaches {share:.0%} of dgemm's {peak / 1e9:.0f} GFLOP/s.")
 
 
 def scale_the_chain():

@@ -214,7 +214,7 @@ class LusiClassifier(TableClassifier, _ExactEstimator):
     References
     ----------
     V. Vapnik and R. Izmailov, "Rethinking statistical learning theory: learning using statistical
-    invariants", Machine Learning 108, 2019.
+    invariants", Machine Learning 108, pp. 381–423.
 
     Examples
     --------
@@ -227,7 +227,7 @@ class LusiClassifier(TableClassifier, _ExactEstimator):
     def decision_function(self, X: Any) -> Floats:
         """The untruncated f − ½: one value for each row, or one for each of several classes."""
         table = self._table(X)
-        values = np.asarray(self.model_.values(table.core, self._threads)) - 0.5
+        values: Floats = self.model_.values(table.core, self._threads) - 0.5
         return values[:, 0] if len(self.classes_) == 2 else values
 
 

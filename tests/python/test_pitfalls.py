@@ -107,7 +107,7 @@ def test_units_do_not_matter(model, units):
 def test_an_overflow_is_named():
     with pytest.raises(ValueError, match="x0"):
         LusiClassifier(scaling=None).fit(1e200 * X, Y)
-    with pytest.raises(ValueError, match="overflow.*degree|degree.*overflow"):
+    with pytest.raises(ValueError, match=r"overflow.*degree|degree.*overflow"):
         LusiClassifier("poly", degree=30, bandwidth=1, scaling=None).fit(1e20 * X, Y)
 
 
@@ -174,7 +174,7 @@ def test_too_many_rows_are_refused_before_allocating():
 
 @pytest.mark.parametrize("y", [np.arange(60), X[:, 0], [f"id{i}" for i in range(60)]])
 def test_a_target_that_is_no_class_is_named(model, y):
-    with pytest.raises(ValueError, match="identifier|measurement"):
+    with pytest.raises(ValueError, match=r"identifier|measurement"):
         model.fit(X, y)
 
 
@@ -214,7 +214,8 @@ def test_inside_a_parallel_grid_search():
     ],
 )
 def test_thread_limits_are_honoured(limit):
-    script = f"import os, sys; sys.path = {sys.path}; {limit}; from lusi import _core; print(_core.available_threads())"
+    script = f"import os, sys; sys.path = {sys.path}; {limit}\n"
+    script += "from lusi import _core; print(_core.available_threads())"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1\n"
 
 
@@ -237,7 +238,7 @@ def test_a_write_that_fails_midway_keeps_the_old_file(tmp_path):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
     try:
-        with pytest.raises(OSError, match="model.lusi"):
+        with pytest.raises(OSError, match=r"model\.lusi"):
             lusi.save(model, path)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
