@@ -20,7 +20,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import lusi
 from lusi.cli import main
-from lusi.tables import delimited, labelled
+from lusi.tables import Dataset, delimited, labelled, sample
 
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(lusi.__file__).parents[1])}
 COMMAND = [sys.executable, "-m", "lusi"]
@@ -275,6 +275,25 @@ def test_a_sample_keeps_rare_rows_and_invariants_hold_on_all(run, monkeypatch):
     assert_allclose(
         [*errors.groupby(frame["sex"]).mean(), errors @ frame["dose"] / 4000], 0, atol=1e-7
     )
+
+
+def test_the_exact_model_streams_through_a_file_that_is_not_held(run, monkeypatch):
+    frame, options = patients(1500), ["--rank", 20, "--invariant", "group:sex"]
+    run.fit(frame, *options)
+    whole = run.probabilities(frame)
+    monkeypatch.setattr(sample, "_MOST_ROWS", 300)
+    monkeypatch.delattr(Dataset, "whole")
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 5000)
+    summary = run.json("fit", "train.csv", "-t", "y", "-o", "m", *options)
+    assert summary["fitted_rows"] == 1500
+    assert "cross-validated on a random" in summary["notes"][0]
+    assert_allclose(run.probabilities(frame), whole, atol=1e-6)
+
+
+def test_more_rows_than_memory_allows_are_sampled_or_refused(run, monkeypatch):
+    monkeypatch.setattr(lusi._core, "default_memory_bytes", lambda: 50_000)
+    assert run.fit(patients(1000))["fitted_rows"] < 400
+    assert "add --sample 260" in run.fails("fit", "train.csv", "-t", "y", "--sample", 0)
 
 
 def test_text_stays_text_in_a_spreadsheet_and_on_a_terminal(run):

@@ -11,17 +11,14 @@ from lusi._data import Table
 from lusi._output import atomic_write, check_outputs
 from lusi.cli.console import Progress, Result, progress_bar
 from lusi.cli.fit_text import describe_fit
-from lusi.cli.large import fit_on_sample
+from lusi.cli.large import fit_file
 from lusi.cli.predictions import add_threads_argument, prediction_columns, prediction_names
 from lusi.cli.reading import add_data_arguments, count, read_options
 from lusi.cli.trainer import Trainer, add_trainer_arguments
 from lusi.tables import Block, Dataset, Roles, open_for_model, read_training, write_table
 from lusi.tables.arrays import from_numpy, from_texts
-from lusi.tables.sample import default_sample_rows, draw_sample
 from lusi.tables.writer import check_format
 from lusi.validation import Validation, cross_validate_rows
-
-_LEAST_SAMPLE = 100
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -72,9 +69,14 @@ def run(args: argparse.Namespace) -> Result:
     ):
         trainer = Trainer(args, data, _read_reference(args, data))
         try:
-            model, rows = _fit(trainer, data, args.sample, progress)
+            model, rows, fitted_rows = fit_file(trainer, data, args.sample, progress)
         except ValueError as error:
             raise ValueError(str(error).replace("use regression", "add --regression")) from None
+        if len(rows.lines) < data.rows and (fitted_rows < data.rows or not args.no_cv):
+            done = "cross-validated" if fitted_rows == data.rows else "fitted"
+            data.notes.append(
+                f"{done} on a random {len(rows.lines):,} of the {data.rows:,} rows (see --sample)"
+            )
         model.metadata = model.metadata | data.schema.to_metadata()
         validation = None if args.no_cv else _validate(args, data, rows, trainer, progress)
         page = None
@@ -92,29 +94,8 @@ def run(args: argparse.Namespace) -> Result:
             file.write(page.encode())
     if args.output:
         model.save(args.output)
-    summary = _summarise(args, data, len(rows.lines), model, validation)
+    summary = _summarise(args, data, fitted_rows, model, validation)
     return Result(summary, describe_fit(summary, validation))
-
-
-def _fit(
-    trainer: Trainer, data: Dataset, size: int | None, progress: Progress
-) -> tuple[Any, Block]:
-    """The model, and the rows that are in memory."""
-    if size and size < _LEAST_SAMPLE:
-        raise ValueError(f"--sample must be 0, or at least {_LEAST_SAMPLE}")
-    if size is None:
-        size = data.rows if trainer.exact else default_sample_rows(data)
-    if not 0 < size < data.rows:
-        rows = data.whole()
-        return trainer.fit(rows, progress), rows
-    rows = draw_sample(data, size, trainer.invariant_columns())
-    data.notes.append(
-        f"fitted and scored on a random {len(rows.lines):,} of the {data.rows:,} rows "
-        "(--sample sets how many)"
-    )
-    if trainer.exact:
-        return trainer.fit(rows, progress), rows
-    return fit_on_sample(trainer, data, rows, progress), rows
 
 
 def _read_reference(args: argparse.Namespace, data: Dataset) -> Table | None:

@@ -74,7 +74,7 @@ def _model(model: Summary) -> Iterator[tuple[str, str]]:
         return
     chosen = ("regularization", "bandwidth", "delta", "selection_threshold", "jitter", "rank")
     values = [f"{key.replace('_', ' ')} {model[key]:.4g}" for key in chosen if model.get(key)]
-    yield "Model", ", ".join([f"exact, {model['backend']} back end", *values])
+    yield "Model", ", ".join([f"exact, {model['backend'].replace('_', '-')} back end", *values])
     residuals = ", ".join(f"{name} {value:.1e}" for name, value in model["residuals"].items())
     yield "Solver", f"{model['status']}; residuals: {residuals}"
 

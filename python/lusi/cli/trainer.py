@@ -6,7 +6,9 @@ from typing import Any
 
 from lusi import _core
 from lusi._data import Column, Table, dataset
+from lusi._streamed import fit_streamed
 from lusi.cli.console import Progress
+from lusi.cli.reading import count
 from lusi.predicates import as_records
 from lusi.tables import Block, Dataset
 from lusi.tables.source import name_key
@@ -19,6 +21,10 @@ def _number_or_auto(text: str) -> float | None:
         return None if text == "auto" else float(text)
     except ValueError:
         raise argparse.ArgumentTypeError(f"{text!r} is neither a number nor auto") from None
+
+
+def _count_or_auto(text: str) -> int | None:
+    return None if text == "auto" else count(text)
 
 
 def _deltas(text: str) -> list[float] | str:
@@ -42,7 +48,7 @@ _EXACT_OPTIONS: dict[str, tuple[dict[str, Any], str]] = {
         _value(str, "NAME"),
         "symmetric (default), identity, product, additive, empirical",
     ),
-    "v_weight": (_value(float, "TAU"), "of the symmetric V"),
+    "v_weight": (_value(_number_or_auto, "TAU"), "of the symmetric V"),
     "scaling": (_SWITCH, "off, columns are taken as they are"),
     "ink_polynomial": (_SWITCH, "the polynomial part of ink"),
     "bounded": (_SWITCH, "keep fitted values within [0, 1]"),
@@ -54,7 +60,8 @@ _EXACT_OPTIONS: dict[str, tuple[dict[str, Any], str]] = {
     "selection": (_value(_number_or_auto, "T"), "impose only invariants broken by over T, or auto"),
     "jitter": (_value(float, "X"), "added to the kernel's diagonal"),
     "jitter_mode": (_value(str, "NAME"), "always (default) or singular"),
-    "backend": (_value(str, "NAME"), "auto (default), dense or chain"),
+    "backend": (_value(str, "NAME"), "auto (default), dense, chain or low_rank"),
+    "rank": (_value(_count_or_auto, "N"), "landmarks of the low-rank back end (default: auto)"),
     "memory_bytes": (_value(float, "N"), "default: half of the memory"),
     "tol": (_value(float, "X"), "on the optimality residuals"),
     "max_iter": (_value(int, "N"), "of the solver"),
@@ -128,19 +135,23 @@ class Trainer:
             return {column.name for column in self._columns}
         return {name for record in records for name in record["columns"]}
 
+    def streaming_obstacle(self) -> str | None:
+        """What keeps the exact model from taking the rows a block at a time."""
+        obstacle: str | None = _core.streaming_obstacle(self.options, len(self._columns))
+        return obstacle
+
     def fit(self, rows: Block, progress: Progress | None = None) -> Any:
-        """The fitted model."""
-        data = self.dataset(rows)
-        if not self.exact:
-            return _core.fit_auto(data, self.options, self.threads, progress, self._reference)[0]
-        model: Any = _core.fit_lusi(data, self.options, self.threads, progress, self._reference)
-        if (summary := model.summary)["status"] != "solved":
-            remedy = "--max-iter" if summary["status"] == "max_iter" else "--regularization"
-            worst = max(summary["residuals"].values())
-            raise _core.InputError(
-                f"the solver stopped with a residual of {worst:.2g}; raise {remedy} or --tol"
-            )
-        return model
+        """The model of rows that are in memory."""
+        settings = (self.options, self.threads, progress, self._reference)
+        if self.exact:
+            return _solved(_core.fit_lusi(self.dataset(rows), *settings))
+        return _core.fit_auto(self.dataset(rows), *settings)[0]
+
+    def fit_streamed(self, data: Dataset, progress: Progress) -> Any:
+        """The exact model of a whole file, in passes over its blocks."""
+        shape = (data.rows, len(data.columns))
+        settings = (self.options, self.threads, progress, self._reference)
+        return _solved(fit_streamed(lambda: map(self.dataset, data.blocks()), shape, *settings))
 
     def _set_delta(self, delta: list[float] | str) -> None:
         invariants = self.options.get("invariants")
@@ -157,6 +168,16 @@ class Trainer:
                 record["delta"] = own
         else:
             raise ValueError("--delta takes one number, or one for each --invariant")
+
+
+def _solved(model: Any) -> Any:
+    if (summary := model.summary)["status"] != "solved":
+        remedy = "--max-iter" if summary["status"] == "max_iter" else "--regularization"
+        worst = max(summary["residuals"].values())
+        raise _core.InputError(
+            f"the solver stopped with a residual of {worst:.2g}; raise {remedy} or --tol"
+        )
+    return model
 
 
 def _require_features(names: Iterable[str], data: Dataset) -> None:

@@ -15,12 +15,20 @@ _SHARE_OF_RARE_CLASSES = 0.1
 _ROWS_OF_A_RARE_LEVEL = 30
 
 
+def bytes_in_a_fit(data: Dataset) -> float:
+    """Roughly what fitting and cross-validating take with every row in memory."""
+    return 8.0 * _COPIES_IN_A_FIT * data.rows * len(data.columns)
+
+
+def affordable_rows(data: Dataset) -> int:
+    """How many rows the memory allows."""
+    return int(data.rows * _core.default_memory_bytes() / bytes_in_a_fit(data))
+
+
 def default_sample_rows(data: Dataset) -> int:
-    """More rows than this are sampled."""
-    width = len(data.columns)
-    affordable = int(_core.default_memory_bytes() / (8 * _COPIES_IN_A_FIT * width))
-    wanted = min(_MOST_ROWS, max(_MOST_CELLS // width, _ROWS_OF_A_WIDE_TABLE))
-    return max(min(wanted, affordable), 100)
+    """No more rows than this are held in memory, unless the user asks."""
+    wanted = min(_MOST_ROWS, max(_MOST_CELLS // len(data.columns), _ROWS_OF_A_WIDE_TABLE))
+    return min(wanted, affordable_rows(data))
 
 
 def draw_sample(data: Dataset, size: int, covered: Collection[str] = ()) -> Block:

@@ -184,7 +184,7 @@ class Dataset:
         if len(cells.lines) == 0:
             return
         if self._outcomes.target.kind is Kind.CATEGORY:
-            changes = np.count_nonzero(np.diff(outcomes[0]))
+            changes = int(np.count_nonzero(np.diff(outcomes[0])))
             self._reader.sorted_by_class = changes < len(self._outcomes.target.spellings or ())
         values = np.full((len(self._fields), len(cells.lines)), np.nan)
         try:
