@@ -41,7 +41,7 @@ struct AutoOptions {
 
 struct MemberSummary {
   std::string name;
-  double weight = 0;  // in the average; the weights sum to 1
+  double weight = 0;  // in the average; the weights sum to about 1, and a few may be negative
   double brier = 0;   // on rows left out, over that of the base rate
 
   void fields(auto&& visit) {

@@ -1,13 +1,15 @@
 #include "auto/average.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "auto/ensemble.h"
 
 namespace lusi::automatic {
 namespace {
 
-constexpr double kLeastWeight = 0.01;  // of a family that is worth its time when predicting
+constexpr double kLeastWeight = 0.02;  // of a family that is worth its time when predicting
+constexpr LinkPrior kAverageLink{0, 1, 300, 10};
 
 }  // namespace
 
@@ -30,9 +32,8 @@ Average::Average(const Families& families, const Sample& sample, const Indices& 
         links_[m] = link_of(logits_[m], families[family_[m]]->link);
         logits_[m] = links_[m].apply(std::move(logits_[m]));
       });
-  options.uses(AutoPart::averaging) ? weigh() : choose_best();
-  // An average is less noisy than its members, so it can afford to be a little bolder.
-  last_ = link_of(mean_logits(), kLogitLink);
+  options.uses(AutoPart::averaging) ? weigh(families) : choose_best();
+  last_ = link_of(weighted_sum(logits_, weights_), kAverageLink);
 }
 
 std::vector<double> Average::family_weights() const {
@@ -41,17 +42,19 @@ std::vector<double> Average::family_weights() const {
   return sums;
 }
 
-// Every family is equally likely beforehand, however many members it has.
-void Average::weigh() {
+// A family's prior is shared among its members, however many it has.
+void Average::weigh(const Families& families) {
   Vector prior(std::ssize(logits_));
-  for (Index m = 0; m < prior.size(); ++m) prior[m] = 1.0 / std::ranges::count(family_, family_[m]);
-  prior[0] *= 1;
-  weights_ = stacking_weights(logits_, prior, outcomes_);
-  const std::vector<double> sums = family_weights();
-  for (Index m = 0; m < weights_.size(); ++m) {
-    if (sums[family_[m]] < kLeastWeight) weights_[m] = 0;
+  for (Index m = 0; m < prior.size(); ++m) {
+    prior[m] = families[family_[m]]->prior / std::ranges::count(family_, family_[m]);
   }
-  weights_ /= weights_.sum();
+  const Vector mixture = stacking_weights(logits_, prior, outcomes_);
+  Indices kept = all_rows(mixture.size());
+  weights_ = freed_weights(logits_, mixture, kept, outcomes_);
+  const std::vector<double> sums = family_weights();
+  if (std::erase_if(kept, [&](Index m) { return std::abs(sums[family_[m]]) < kLeastWeight; }) > 0) {
+    weights_ = freed_weights(logits_, mixture, kept, outcomes_);
+  }
 }
 
 void Average::choose_best() {
@@ -59,12 +62,6 @@ void Average::choose_best() {
   for (const Matrix& member : logits_) scores.push_back(scaled_brier(member, outcomes_));
   weights_ = Vector::Zero(std::ssize(scores));
   weights_[std::ranges::min_element(scores) - scores.begin()] = 1;
-}
-
-Matrix Average::mean_logits() const {
-  Matrix mean = Matrix::Zero(logits_[0].rows(), logits_[0].cols());
-  for (Index m = 0; m < weights_.size(); ++m) mean += weights_[m] * logits_[m];
-  return mean;
 }
 
 std::vector<MemberSummary> Average::keep(Families& families, Ensemble& ensemble) const {
@@ -80,7 +77,7 @@ std::vector<MemberSummary> Average::keep(Families& families, Ensemble& ensemble)
       ensemble.bias += last_.slope * weights_[m] * links_[m].bias;
       brier = std::min(brier, scaled_brier(logits_[m], outcomes_));
     }
-    if (sums[f] > 0) families[f]->keep(factors, ensemble);
+    if (sums[f] != 0) families[f]->keep(factors, ensemble);
     summaries.push_back({families[f]->name, sums[f], brier});
   }
   std::ranges::stable_sort(summaries, std::greater(), &MemberSummary::weight);

@@ -18,15 +18,14 @@ class Average {
   std::vector<double> family_weights() const;
 
   // Of the average, for each of the rows.
-  Matrix held_out_logits() const { return last_.apply(mean_logits()); }
+  Matrix held_out_logits() const { return last_.apply(weighted_sum(logits_, weights_)); }
 
   // Moves the families that have any weight into the ensemble. Describes all, heaviest first.
   std::vector<MemberSummary> keep(Families& families, Ensemble& ensemble) const;
 
  private:
-  void weigh();
+  void weigh(const Families& families);
   void choose_best();
-  Matrix mean_logits() const;
 
   Outcomes outcomes_;
   // For each member:

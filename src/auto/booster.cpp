@@ -10,26 +10,30 @@ namespace lusi::automatic {
 namespace {
 
 constexpr Index kMaxLeafValues = 2'000'000;  // in one fold's forest
-constexpr float kLargestStep = 5;            // of a leaf, in logits, before the rate
+constexpr float kRate = 0.08F;
+constexpr float kLargestStep = 5;     // of a leaf, in logits, before the rate
+constexpr float kRidge = 1;           // on a leaf's value, in units of the loss's curvature
+constexpr float kGainNoise = 1.7F;    // added to each cut's gain, in units of chance's gain
+constexpr double kResumeShare = 0.3;  // of the trees, which start from the last one's best split
+constexpr double kGreedyShare = 0.5;  // of the columns, which are drawn by their gain so far
+constexpr int kCoarseSlots = 16;
+
+// How many bins, as a power of two, share a slot of the first search.
+int coarseness(const BinnedColumn& column) {
+  int shift = 0;
+  while (!column.categorical() && (column.bins - 1) >> shift >= kCoarseSlots) ++shift;
+  return shift;
+}
 
 }  // namespace
 
 BoostingPlan::BoostingPlan(Index rows, Index column_count, Index outputs) {
   const auto n = static_cast<double>(rows);
-  depth = rows < 200 ? 3 : rows < 400 ? 4 : rows < 2000 ? 5 : rows < 10'000 ? 6 : 7;
-  depth += 0;
+  depth = rows < 200 ? 4 : rows < 400 ? 5 : rows < 2000 ? 6 : 7;
   columns = static_cast<int>(std::max(4.0, 1.2 * std::sqrt(column_count)));
-  window = static_cast<Index>(std::min(0.6 * 0.8 * n, 40 * std::sqrt(n))) + 1;
-  rate = 0.1;
-  rounds = std::min(static_cast<Index>(std::min(11 * std::sqrt(n), 1500.0)),
+  window = static_cast<Index>(std::min(0.55 * n, 100 * std::sqrt(n))) + 1;
+  rounds = std::min(static_cast<Index>(std::min(12 * std::sqrt(n), 1500.0)),
                     std::max<Index>(kMaxLeafValues / (outputs << depth), 20));
-  ridge = 3;
-  noise = 1.7;
-  prune = 1;
-  keep = 0.3;
-  greed = 0.5;
-  slots = 16;
-  refine = 1;
 }
 
 Booster::Booster(const Sample& sample, const Bins& bins, const Binning& binning,
@@ -102,8 +106,8 @@ trees::Level Booster::begin_tree() {
           0,
           gradients_.data(),
           outputs_ == 1 ? 2 : 4,
-          plan_.ridge,
-          plan_.noise * dispersion_,
+          kRidge,
+          kGainNoise * dispersion_,
           histogram_.data()};
 }
 
@@ -122,7 +126,7 @@ void Booster::screen_columns(trees::Level level) {
 
 int Booster::draw_column() {
   const float total = cumulative_gains_.back();
-  if (total <= 0 || random_.uniform() > plan_.greed) {
+  if (total <= 0 || random_.uniform() > kGreedyShare) {
     return static_cast<int>(random_.below(gains_.size()));
   }
   const auto found = std::lower_bound(cumulative_gains_.begin(), cumulative_gains_.end() - 1,
@@ -130,20 +134,9 @@ int Booster::draw_column() {
   return static_cast<int>(found - cumulative_gains_.begin());
 }
 
-namespace {
-
-// How many bins, as a power of two, share a slot of the first search.
-int coarseness(const BinnedColumn& column, int slots) {
-  int shift = 0;
-  while (!column.categorical() && (column.bins - 1) >> shift >= slots) ++shift;
-  return shift;
-}
-
-}  // namespace
-
 std::pair<Split, float> Booster::search(const trees::Level& level, int column) {
   const BinnedColumn& binned = binning_.columns[column];
-  const int shift = coarseness(binned, plan_.slots);
+  const int shift = coarseness(binned);
   const std::uint64_t bits = random_.bits();
   const int offset = static_cast<int>(bits >> 32) & ((1 << shift) - 1);
   const trees::Slots slots{&bins_(0, column), offset, binned.bins - 1 + offset, shift,
@@ -167,7 +160,7 @@ Split Booster::choose_split(const trees::Level& level) {
   }
   Split split = best.first;
   const BinnedColumn& binned = binning_.columns[split.column];
-  if (const int reach = (1 << coarseness(binned, plan_.slots)) - 1; reach > 0 && plan_.refine) {
+  if (const int reach = (1 << coarseness(binned)) - 1; reach > 0) {
     const int low = std::max(split.bin - reach, 0);
     const int high = std::min(split.bin + reach + 1, binned.bins - 1);
     const trees::Slots slots{&bins_(0, split.column), -low, high - low, 0, false};
@@ -182,7 +175,6 @@ Split Booster::choose_split(const trees::Level& level) {
 // Removes the levels whose gain on all rows is within chance, and credits the others' columns.
 void Booster::prune(std::vector<Split>& splits) {
   const Index stride = 2 * outputs_;
-  const float ridge = plan_.ridge;
   float strongest = 0;
   strongest_.reset();
   for (int level = static_cast<int>(splits.size()) - 1; level >= 0; --level) {
@@ -198,9 +190,9 @@ void Booster::prune(std::vector<Split>& splits) {
       const float* high = low + bit * stride;
       for (Index c = 0; c < outputs_; ++c) {
         const Index h = outputs_ + c;
-        const float a = 1 / (low[h] + ridge);
-        const float b = 1 / (high[h] + ridge);
-        const float both = 1 / (low[h] + high[h] + ridge);
+        const float a = 1 / (low[h] + kRidge);
+        const float b = 1 / (high[h] + kRidge);
+        const float both = 1 / (low[h] + high[h] + kRidge);
         const float sum = low[c] + high[c];
         gain += low[c] * low[c] * a + high[c] * high[c] * b - sum * sum * both;
         freedom += low[h] * a + high[h] * b - (low[h] + high[h]) * both;
@@ -211,7 +203,7 @@ void Booster::prune(std::vector<Split>& splits) {
       strongest = excess;
       strongest_ = splits[level];
     }
-    if (pairs == 1 || excess >= plan_.prune * dispersion_ * std::sqrt(std::max(freedom, 1.0F))) {
+    if (pairs == 1 || excess >= 0) {
       gains_[splits[level].column] += std::max(excess, 0.0F);
       continue;
     }
@@ -240,12 +232,11 @@ void Booster::fit_leaves(int depth) {
       const float* sum = &sums_[(width + node) * stride];
       const float* parent = &values_[(node & (width / 2 - 1)) * outputs_];
       for (Index c = 0; c < outputs_; ++c) {
-        values_[node * outputs_ + c] =
-            (sum[c] + plan_.ridge * parent[c]) / (sum[outputs_ + c] + plan_.ridge);
+        values_[node * outputs_ + c] = (sum[c] + kRidge * parent[c]) / (sum[outputs_ + c] + kRidge);
       }
     }
   }
-  for (float& value : values_) value = plan_.rate * std::clamp(value, -kLargestStep, kLargestStep);
+  for (float& value : values_) value = kRate * std::clamp(value, -kLargestStep, kLargestStep);
 }
 
 void Booster::route(const std::vector<Split>& splits) {
@@ -262,7 +253,7 @@ void Booster::add_tree() {
   std::vector<Split> splits;
   splits.reserve(plan_.depth);
   for (; level.depth < plan_.depth; ++level.depth) {
-    const bool resume = level.depth == 0 && strongest_ && random_.uniform() < plan_.keep;
+    const bool resume = level.depth == 0 && strongest_ && random_.uniform() < kResumeShare;
     splits.push_back(resume ? *strongest_ : choose_split(level));
     apply_split(bins_, binning_, splits.back(), level.depth, leaves_.data());
   }

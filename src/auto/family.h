@@ -22,7 +22,7 @@ struct LinkPrior {
 };
 
 // For scores that estimate a probability, and for those that are logits already.
-inline constexpr LinkPrior kProbabilityLink{0.5, 6, 0.05, 0.1};
+inline constexpr LinkPrior kProbabilityLink{0.5, 6, 0.1, 0.1};
 inline constexpr LinkPrior kLogitLink{0, 1, 30, 10};
 
 // Members that differ in one setting, such as gamma.
@@ -40,6 +40,7 @@ class Family {
 
   std::string name;
   LinkPrior link;
+  double prior = 1;              // its weight beforehand, relative to the others
   std::vector<Matrix> held_out;  // for each member, its scores of rows that it has not seen
 };
 

@@ -16,6 +16,7 @@ constexpr double kGammaStep = 6;
 constexpr double kLeastGamma = 1e-3;
 constexpr double kMostGamma = 300;
 constexpr double kWorthAStep = 0.003;  // relative gain in the held-out Brier score
+constexpr double kClearlyWorse = 1.03;
 constexpr double kInvariantWeight = 1;
 constexpr Index kMaxInvariants = 24;
 constexpr Index kProbeRows = 64;
@@ -108,8 +109,7 @@ std::vector<Trial> search_gamma(double start, const std::function<Trial(double)>
   std::vector<Trial> trials;
   trials.push_back(attempt(start));
   const bool up = trials[0].solutions[0].wants_more_regularization;
-  const double gs = kGammaStep;
-  for (const double step : {up ? gs : 1 / gs, up ? 1 / gs : gs}) {
+  for (const double step : {up ? kGammaStep : 1 / kGammaStep, up ? 1 / kGammaStep : kGammaStep}) {
     const std::size_t before = trials.size();
     double least = trials[0].error;
     for (double gamma = start * step; gamma >= kLeastGamma && gamma <= kMostGamma; gamma *= step) {
@@ -118,7 +118,7 @@ std::vector<Trial> search_gamma(double start, const std::function<Trial(double)>
       least = trials.back().error;
     }
     // The likelihood's hint is trusted unless the first step was clearly for the worse.
-    if (trials.size() > before && trials[before].error < trials[0].error * 1.03) break;
+    if (trials.size() > before && trials[before].error < trials[0].error * kClearlyWorse) break;
   }
   std::ranges::stable_sort(trials, {}, &Trial::error);
   return trials;
@@ -202,8 +202,8 @@ class RelevanceFamily : public Family {
         gamma_(kRelevanceGamma * noise_ratio) {
     for (const Vector& shares : relevance) {
       const Vector scales = shares.cwiseSqrt();
-      scaled_.emplace_back(0 ? KernelKind::laplace : KernelKind::rbf, kRelevanceSharpness,
-                           scene.views[RowView::standard], scales, execution);
+      scaled_.emplace_back(KernelKind::rbf, kRelevanceSharpness, scene.views[RowView::standard],
+                           scales, execution);
       folds_.push_back({RowView::standard, scales, scaled_.back().kernel,
                         std::vector<Expansion>(scene.regions())});
     }
@@ -258,16 +258,13 @@ class RelevanceFamily : public Family {
 }  // namespace
 
 std::vector<KernelRecipe> fixed_kernels() {
-  std::vector<KernelRecipe> all = {
+  return {
       {"Gaussian, wide", RowView::standard, KernelKind::rbf, 0.3, 0.5},
       {"Gaussian, narrow", RowView::standard, KernelKind::rbf, 1.7, 0.3},
-      {"Laplace on ranks, wide", RowView::ranks, KernelKind::laplace, 0.15, 1},
-      {"Laplace on ranks, narrow", RowView::ranks, KernelKind::laplace, 2, 0.3},
+      {"Laplace on ranks", RowView::ranks, KernelKind::laplace, 1.5, 0.4},
       {"Laplace, whitened", RowView::whitened, KernelKind::laplace, 1, 0.5},
       {"linear on ranks", RowView::ranks, KernelKind::linear, 1, 3},
   };
-  std::erase_if(all, [](auto& r) { return r.sharpness == 0; });
-  return all;
 }
 
 double mean_distance(Distance distance, const Points& points, const Vector& scales,

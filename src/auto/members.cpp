@@ -49,7 +49,7 @@ class MemberTrainer {
     // Regions are cut along the columns that the trees find relevant. One region need not wait.
     if (!one_region) make(std::exchange(makers, {}), execution.part(0, 0.4));
     cut_regions();
-    if (true) add_fixed_members(makers);
+    add_fixed_members(makers);
     make(makers, execution.part(one_region ? 0 : 0.4, 0.6));
     make(learned_members(), execution.part(0.6, 0.7));
     if (!later_.empty()) finish_promising(execution.part(0.7, 1));
@@ -93,22 +93,20 @@ class MemberTrainer {
       makers.emplace_back(
           [=, this](const Execution& e) { return span_family(name, view, scene_, e); });
     };
-    if (true) add_spans("class spans, whitened", RowView::whitened);
-    if (true) add_spans("class spans", RowView::standard);
-    if (false) add_spans("class spans on ranks", RowView::ranks);
-    if (true)
-      makers.emplace_back([this](const Execution& e) { return neighbour_family(scene_, e); });
+    add_spans("class spans, whitened", RowView::whitened);
+    add_spans("class spans", RowView::standard);
+    makers.emplace_back([this](const Execution& e) { return neighbour_family(scene_, e); });
   }
 
   std::vector<Maker> learned_members() const {
     std::vector<Maker> makers;
     if (!options_.uses(AutoPart::learned_kernels)) return makers;
-    if (scene_.sample.rows() <= kMaxTreeKernelRows && true) {
+    if (scene_.sample.rows() <= kMaxTreeKernelRows) {
       makers.emplace_back([this](const Execution& e) {
         return tree_kernel_family(*boosted_, scene_.sample, bins_, ensemble_.binning, e);
       });
     }
-    if (has_features() && true) {
+    if (has_features()) {
       makers.emplace_back([this](const Execution& e) {
         return relevance_family(relevance_, boosted_->noise_ratio, scene_, e);
       });

@@ -96,7 +96,7 @@ class SpanFamily : public Family {
       : Family(std::move(title), kSpanLink), scene_(scene), points_(scene.views[view]) {
     model_.view = view;
     model_.kernel.kind = KernelKind::laplace;
-    model_.kernel.bandwidth = mean_distance(Distance::manhattan, points_, {}, execution) / 1;
+    model_.kernel.bandwidth = mean_distance(Distance::manhattan, points_, {}, execution);
     model_.regions.resize(scene.regions());
     held_out.emplace_back(scene.rows(), scene.outputs());
   }

@@ -10,7 +10,9 @@ namespace lusi::automatic {
 namespace {
 
 constexpr double kTemperature = 4;
-constexpr double kOwnScoreShare = 0;
+// A freed weight's prior variance is kFreedom (kBaseFreedom + its weight in the mixture).
+constexpr double kFreedom = 0.04;
+constexpr double kBaseFreedom = 0.2;
 
 // Adds the weighted log loss to `loss`, if given.
 Matrix softmax(const Matrix& logits, const Outcomes* outcomes, double* loss) {
@@ -114,6 +116,31 @@ double effective_cases(const Outcomes& outcomes, Index n) {
   return std::pow(outcomes.weights.head(n).sum(), 2) / squares;
 }
 
+// Adds the log loss's gradient in the kept members' weights, and the lower triangle of its Hessian,
+// which sums the covariance of the members' logits over the classes, under p.
+void add_derivatives(const std::vector<Matrix>& logits, const Indices& kept, const Matrix& p,
+                     const Outcomes& outcomes, Matrix& gradient, Matrix& hessian) {
+  const Index n = p.rows();
+  const Vector roots = outcomes.weights.head(n).cwiseSqrt();
+  Matrix terms(n, std::ssize(kept));
+  Matrix means = Matrix::Zero(n, terms.cols());
+  for (Index c = 0; c < p.cols(); ++c) {
+    const Vector root_p = p.col(c).cwiseSqrt();
+    const Vector residuals =
+        outcomes.weights.head(n).cwiseProduct(p.col(c) - outcomes.outputs.col(c).head(n));
+    for (Index k = 0; k < terms.cols(); ++k) {
+      const Matrix& member = logits[kept[k]];
+      gradient(k, 0) += residuals.dot(member.col(c));
+      for (Index i = 0; i < n; ++i) {
+        terms(i, k) = roots[i] * root_p[i] * member(i, c);
+        means(i, k) += root_p[i] * terms(i, k);
+      }
+    }
+    blas::syrk(1, terms, blas::Op::transposed, 1, hessian);
+  }
+  blas::syrk(-1, means, blas::Op::transposed, 1, hessian);
+}
+
 }  // namespace
 
 Matrix probabilities_of(const Matrix& logits) { return softmax(logits, nullptr, nullptr); }
@@ -182,7 +209,6 @@ Vector stacking_weights(const std::vector<Matrix>& logits, const Vector& prior,
                         const Outcomes& outcomes) {
   const Matrix products = error_products(logits, outcomes);
   const Index count = products.rows();
-  const double s = kOwnScoreShare;
   const double scale = effective_cases(outcomes, logits[0].rows()) / (2 * kTemperature);
   struct Point {
     Vector tilts;  // ln(w / prior)
@@ -198,9 +224,9 @@ Vector stacking_weights(const std::vector<Matrix>& logits, const Vector& prior,
     at.tilts.array() -= std::log(total);
     double brier = 0;
     for (Index m = 0; m < count; ++m) {
-      const double shared = (1 - s) * products.col(m).dot(at.weights);
-      brier += at.weights[m] * (shared + s * products(m, m));
-      at.gradient[m] = 2 * shared + s * products(m, m);
+      const double shared = products.col(m).dot(at.weights);
+      brier += at.weights[m] * shared;
+      at.gradient[m] = 2 * shared;
     }
     at.gradient = scale / brier * at.gradient + at.tilts;
     at.value = scale * std::log(brier) + at.weights.dot(at.tilts);
@@ -216,6 +242,49 @@ Vector stacking_weights(const std::vector<Matrix>& logits, const Vector& prior,
     step = gain > 0 ? std::min(1.3 * step, 1.0) : step / 3;
   }
   return best.weights;
+}
+
+Vector freed_weights(const std::vector<Matrix>& logits, const Vector& mixture, const Indices& kept,
+                     const Outcomes& outcomes) {
+  const Vector centre = take_rows(mixture, kept);
+  const Vector precision = (kFreedom * (centre.array() + kBaseFreedom)).inverse();
+  const auto spread = [&](const Vector& values) {
+    Vector all = Vector::Zero(mixture.size());
+    for (Index k = 0; k < values.size(); ++k) all[kept[k]] = values[k];
+    return all;
+  };
+  Matrix p;
+  const auto objective = [&](const Vector& values) {
+    double value = precision.dot((values - centre).cwiseAbs2()) / 2;
+    p = softmax(weighted_sum(logits, spread(values)), &outcomes, &value);
+    return value;
+  };
+  Vector weights = centre;
+  double value = objective(weights);
+  for (int iteration = 0; iteration < 10; ++iteration) {
+    Matrix step = precision.cwiseProduct(weights - centre);
+    Matrix hessian = precision.asDiagonal();
+    add_derivatives(logits, kept, p, outcomes, step, hessian);
+    if (!blas::potrf(hessian)) break;
+    blas::trsm(blas::Side::left, hessian, blas::Triangle::lower, blas::Op::plain, step);
+    blas::trsm(blas::Side::left, hessian, blas::Triangle::lower, blas::Op::transposed, step);
+    const double before = value;
+    for (double length = 1; length > 1e-3 && value == before; length /= 3) {
+      const Vector trial = weights - length * step.col(0);
+      if (const double reached = objective(trial); reached < value) {
+        weights = trial;
+        value = reached;
+      }
+    }
+    if (before - value < 0.1) break;
+  }
+  return spread(weights);
+}
+
+Matrix weighted_sum(const std::vector<Matrix>& logits, const Vector& weights) {
+  Matrix sum = Matrix::Zero(logits[0].rows(), logits[0].cols());
+  for (Index m = 0; m < weights.size(); ++m) sum += weights[m] * logits[m];
+  return sum;
 }
 
 }  // namespace lusi::automatic

@@ -35,11 +35,17 @@ struct Link {
 
 // Weights w >= 0 that sum to 1 and minimise
 //
-//     n/2 ln[(1 - s) Brier(the average) + s (the average of the Brier scores)] + T KL(w, prior).
+//     n/2 ln Brier(the average) + T KL(w, prior).
 //
-// The first term rewards members that err differently. The others keep the weights steady on
-// small samples: with s = 1 this is the softmax of the members' own scores.
+// The first term rewards members that err differently; the second steadies small samples.
 Vector stacking_weights(const std::vector<Matrix>& logits, const Vector& prior,
                         const Outcomes& outcomes);
+
+// The most probable weights under the log loss and a narrow normal prior about `mixture`. They may
+// be negative, so that one member can cancel another's error. Only the `kept` are not zero.
+Vector freed_weights(const std::vector<Matrix>& logits, const Vector& mixture, const Indices& kept,
+                     const Outcomes& outcomes);
+
+Matrix weighted_sum(const std::vector<Matrix>& logits, const Vector& weights);
 
 }  // namespace lusi::automatic

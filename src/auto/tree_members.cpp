@@ -13,6 +13,10 @@ namespace {
 
 constexpr Index kLeastTrees = 40;  // fewer make a poor kernel and a poor measure of relevance
 constexpr Index kKernelTrees = 255;
+constexpr double kKernelGamma = 1.5;  // over the ratio of noise to signal
+// A fold's score understates the mean of all folds' forests, and the kernels outnumber the trees.
+constexpr double kBoostedPrior = 3;
+constexpr double kWorthAStride = 0.001;  // relative gain in the held-out loss
 
 // At most kKernelTrees of the forest's trees, evenly spaced, with values of zero.
 Forest kernel_trees(const Forest& forest, Index outputs) {
@@ -109,7 +113,7 @@ BoostedFolds::BoostedFolds(const Sample& sample, const Bins& bins, const Binning
       booster->export_logits(logits);
     });
     const double loss = log_loss(logits, sample);
-    if (loss < least || rounds <= kLeastTrees) {
+    if (loss < least * (1 - kWorthAStride) || rounds <= kLeastTrees) {
       least = loss;
       best = rounds;
       held_out = logits;
@@ -137,16 +141,17 @@ std::vector<Vector> BoostedFolds::relevance(const Binning& binning,
   std::vector<Vector> shares;
   for (const std::vector<float>& gain : gains) {
     Vector share(std::ssize(sources));
-    for (Index k = 0; k < share.size(); ++k)
-      share[k] = std::pow(gain[binned_of[sources[k]]] + 1e-6, 1);
+    for (Index k = 0; k < share.size(); ++k) share[k] = gain[binned_of[sources[k]]] + 1e-6;
     shares.emplace_back(share / share.sum());
   }
   return shares;
 }
 
 std::unique_ptr<Family> boosted_family(const BoostedFolds& boosted) {
-  return std::make_unique<ForestFamily>("boosted trees", kLogitLink, boosted.forests,
-                                        boosted.held_out);
+  auto family = std::make_unique<ForestFamily>("boosted trees", kLogitLink, boosted.forests,
+                                               boosted.held_out);
+  family->prior = kBoostedPrior;
+  return family;
 }
 
 std::unique_ptr<Family> tree_kernel_family(const BoostedFolds& boosted, const Sample& sample,
@@ -164,7 +169,7 @@ std::unique_ptr<Family> tree_kernel_family(const BoostedFolds& boosted, const Sa
     const Indices rows = sample.outside(fold, all_rows(scored));
     const Index n = std::ssize(rows);
     const Index parts = (n + kRegionRows - 1) / kRegionRows;
-    const double gamma = 2 * boosted.noise_ratio / parts;
+    const double gamma = kKernelGamma * boosted.noise_ratio / parts;
     for (Index part = 0; part < parts; ++part) {
       add_solution(forest, sample, bins, binning,
                    {rows.begin() + part * n / parts, rows.begin() + (part + 1) * n / parts}, gamma,

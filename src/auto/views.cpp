@@ -12,7 +12,7 @@ namespace {
 constexpr double kSquashLimit = 4;
 constexpr Index kMaxWhitened = 256;     // features
 constexpr Index kWhiteningRows = 4096;  // enough to estimate the correlations
-constexpr double kWhiteningRidge = 0.05;
+constexpr double kLeastRidge = 0.01;
 
 double rank_of(const NumericCoding& coding, const Rows& cells, Index row) {
   const double cell = cells(row, coding.column);
@@ -32,7 +32,7 @@ double rank_deviation(const NumericCoding& coding) {
 }
 
 // (C + ridge I)^(-1/2) for the covariance C. Of all whitenings it stays nearest to the columns,
-// which matters to the L1 distance, and it does not depend on their order.
+// which matters to the L1 distance. The ridge grows as the rows per column become few.
 Matrix fit_whitening(const Points& points, const Vector& weights) {
   const Index n = points.rows();
   const Index d = points.cols();
@@ -44,7 +44,7 @@ Matrix fit_whitening(const Points& points, const Vector& weights) {
   }
   Matrix axes = Matrix::Zero(d, d);
   blas::syrk(1, centred, blas::Op::transposed, 0, axes);
-  const double ridge = kWhiteningRidge * axes.trace() / d + 1e-12;
+  const double ridge = std::max(1.0 * d / n, kLeastRidge) * axes.trace() / d + 1e-12;
   const Vector variances = blas::syevd(axes);
   for (Index k = 0; k < d; ++k) axes.col(k) *= std::pow(std::max(variances[k], 0.0) + ridge, -0.25);
   Matrix whitening(d, d);
@@ -74,8 +74,7 @@ ViewCoding ViewCoding::fit(Features features, const Rows& cells, const Vector& w
   if (coding.rank_scales.size() > 1 && coding.features.dimension() <= kMaxWhitened) {
     const Views views =
         coding.transform(cells.topRows(std::min(cells.rows(), kWhiteningRows)), execution);
-    coding.whitening =
-        fit_whitening(views[RowView::standard] * 1.F + views[RowView::ranks] * (1 - 1.F), weights);
+    coding.whitening = fit_whitening(views[RowView::standard], weights);
   }
   return coding;
 }
@@ -103,7 +102,7 @@ Views ViewCoding::transform(const Rows& cells, const Execution& execution) const
     for (Index i = 0; i < size && whitened_width > 0; ++i) {
       sum.setZero();
       for (Index k = 0; k < d; ++k) {
-        const double score = standard(begin + i, k) * 1.F + ranks(begin + i, k) * (1 - 1.F);
+        const double score = standard(begin + i, k);
         for (Index j = 0; j < d; ++j) sum[j] += whitening(j, k) * score;
       }
       std::copy_n(sum.data(), d, &whitened(begin + i, 0));
