@@ -59,6 +59,11 @@ class Pass {
 // Shows every row to the pass once, and returns the total.
 using Sweep = std::function<Tally(const Pass&, const Execution&)>;
 
+// About `rows` distinct rows, chosen by their hash and weighted by their copies. Among them are
+// every class and every group of the invariants.
+Dataset draw_sample(const Sweep& sweep, Index rows, const std::vector<Predicate>& invariants,
+                    const Execution& execution);
+
 // The option that needs all rows in memory at once, if there is one.
 std::optional<std::string> streaming_obstacle(const LusiOptions& options, Index columns);
 

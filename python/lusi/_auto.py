@@ -6,7 +6,9 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 
 from lusi import _core
+from lusi._data import Table
 from lusi._estimator import TableClassifier, reference_rows
+from lusi._frames import is_dask
 from lusi.predicates import as_records
 
 
@@ -71,19 +73,33 @@ class AutoLusiClassifier(TableClassifier):
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """Fit to an array or a pandas or Polars frame.
+        """Fit to an array, a pandas or Polars frame, or a Dask frame or array.
 
         A weight w counts as w copies of its row. Rows of one group are left out together in tuning.
         """
+        if is_dask(X):
+            from lusi import _dask
+
+            table, rows = self._partitions(X, y, sample_weight, groups)
+            if rows.rows > (size := _dask.rows_that_fit(X)):
+                settings = (
+                    self._options(table),
+                    self._threads,
+                    reference_rows(self.reference, table),
+                )
+                self._adopt(_dask.fit_auto_on_sample(rows, size, *settings))
+                return self
         table, data = self._training_data(X, y, sample_weight, groups)
-        options = {
+        options, reference = self._options(table), reference_rows(self.reference, table)
+        self._adopt(_core.fit_auto(data, options, self._threads, None, reference)[0])
+        return self
+
+    def _options(self, table: Table) -> dict[str, Any]:
+        return {
             "invariants": as_records(self.invariants, table.columns),
             "delta": self.delta,
             "without": [self.without] if isinstance(self.without, str) else self.without,
         }
-        reference = reference_rows(self.reference, table)
-        self._adopt(_core.fit_auto(data, options, self._threads, None, reference)[0])
-        return self
 
     def _adopt(self, model: Any) -> None:
         super()._adopt(model)

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags
 
 from lusi import _core
-from lusi._data import Floats
-from lusi._estimator import TableEstimator, encode_labels
+from lusi._data import Floats, Table
+from lusi._estimator import TableEstimator, encode_labels, partitionwise
 from lusi._frames import as_array, is_frame
 
 
@@ -73,6 +73,7 @@ class LusiCalibrator(TableEstimator):
         self._adopt(_core.fit_calibrator(data, {"monotone": self.monotone}, self._threads))
         return self
 
+    @partitionwise
     def predict(self, X: ArrayLike) -> Floats:
         """Probabilities: of shape (n,) for one column of scores, and otherwise (n, n_classes)."""
         table = self._table(_as_columns(X))
@@ -97,7 +98,7 @@ class LusiCalibrator(TableEstimator):
 
 
 def _as_columns(scores: Any) -> Any:
-    if is_frame(scores):
+    if isinstance(scores, Table) or (is_frame(scores) and len(scores.shape) == 2):
         return scores
     array = as_array(scores)
     return array[:, None] if array.ndim == 1 else array

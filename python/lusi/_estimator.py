@@ -2,7 +2,10 @@
 
 import json
 import re
-from typing import Any, Self
+from collections.abc import Callable
+from functools import wraps
+from inspect import signature
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,7 +17,28 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lusi import _core
 from lusi._data import Column, Floats, Table, dataset, model_columns
-from lusi._frames import as_array, as_table, is_frame, label_text
+from lusi._frames import as_array, as_table, is_dask, is_frame, label_text
+
+if TYPE_CHECKING:
+    from lusi._dask import Partitions
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def partitionwise(method: Method) -> Method:
+    """Lets a method that predicts take a Dask frame or array, and return a lazy Dask array."""
+
+    @wraps(method)
+    def either(self: "TableEstimator", X: Any, *values: Any, **named: Any) -> Any:
+        if not is_dask(X):
+            return method(self, X, *values, **named)
+        from lusi._dask import predict
+
+        check_is_fitted(self)
+        arguments = list(signature(method).bind(self, X, *values, **named).arguments.items())
+        return predict(self, method.__name__, X, dict(arguments[2:]))
+
+    return cast(Method, either)
 
 
 class TableEstimator(BaseEstimator):
@@ -61,15 +85,35 @@ class TableEstimator(BaseEstimator):
         self, X: Any, y: Any, sample_weight: ArrayLike | None, groups: ArrayLike | None
     ) -> tuple[Table, _core.Dataset]:
         """Forget any earlier fit, and read the arguments of `fit`."""
+        self._forget(y)
+        if is_dask(X):
+            from lusi._dask import gather
+
+            X, y, sample_weight, groups = gather(
+                X, y, sample_weight, groups, reason=type(self).__name__
+            )
+        table = self._table(X, reset=True)
+        targets, classes = self._encode_targets(column_or_1d(as_array(y), warn=True))
+        return table, dataset(table, targets, classes, sample_weight, groups)
+
+    def _partitions(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any
+    ) -> tuple[Table, "Partitions"]:
+        """The same for a Dask X, which stays where it is. The table has only its columns."""
+        from lusi._dask import Partitions, header
+
+        self._forget(y)
+        table = self._table(header(X), reset=True)
+        encode = self._encode_targets if isinstance(self, ClassifierMixin) else None
+        return table, Partitions(X, y, sample_weight, groups, encode)
+
+    def _forget(self, y: Any) -> None:
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
-        table = self._table(X, reset=True)
-        targets, classes = self._encode_targets(column_or_1d(as_array(y), warn=True))
-        return table, dataset(table, targets, classes, sample_weight, groups)
 
     def _encode_targets(self, y: NDArray[Any]) -> tuple[NDArray[Any], list[str]]:
         return y, []
@@ -110,11 +154,13 @@ class TableEstimator(BaseEstimator):
 class TableClassifier(ClassifierMixin, TableEstimator):
     """Base of the classifiers."""
 
+    @partitionwise
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class, in the order of `classes_`."""
         table = self._table(X)
         return np.asarray(self.model_.predict(table.core, self._threads))
 
+    @partitionwise
     def predict(self, X: Any, threshold: float | None = None) -> NDArray[Any]:
         """The most probable class, and the first of those that tie.
 
@@ -148,7 +194,8 @@ def reference_rows(reference: Any, table: Table) -> _core.Table | None:
     named = is_frame(reference) and all(isinstance(name, str) for name in reference.columns)
     if named and list(reference.columns) != [column.name for column in table.columns]:
         raise ValueError("reference must have the columns of X, in the same order")
-    return as_table(reference, table.columns).core
+    # The stand-in for a Dask X has no rows, and so does not know its columns' kinds.
+    return as_table(reference, table.columns if len(table) else None).core
 
 
 def encode_labels(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], list[str]]:

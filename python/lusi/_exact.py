@@ -13,8 +13,9 @@ from sklearn.utils import Tags
 
 from lusi import _core
 from lusi._data import Floats, Table
-from lusi._estimator import TableClassifier, TableEstimator, reference_rows
-from lusi.predicates import as_records
+from lusi._estimator import TableClassifier, TableEstimator, partitionwise, reference_rows
+from lusi._frames import is_dask
+from lusi.predicates import as_records, has_functions
 
 Auto = Literal["auto"]
 
@@ -155,15 +156,12 @@ class _ExactEstimator(TableEstimator):
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """Fit to an array or a pandas or Polars frame.
+        """Fit to an array, a pandas or Polars frame, or a Dask frame or array.
 
         A weight w counts as w copies of its row. Rows of one group are left out together in tuning.
         """
-        table, data = self._training_data(X, y, sample_weight, groups)
-        reference = reference_rows(self.reference, table)
-        sigma_map = self.reweight if callable(self.reweight) else None
-        options = self._options(table, X)
-        self._adopt(_core.fit_lusi(data, options, self._threads, None, reference, sigma_map))
+        fit = self._fit_partitions if is_dask(X) else self._fit_local
+        self._adopt(fit(X, y, sample_weight, groups))
         if self.summary_["status"] != "solved":
             advice = (
                 "max_iter" if self.summary_["status"] == "max_iter" else "regularization or tol"
@@ -172,6 +170,27 @@ class _ExactEstimator(TableEstimator):
             message = f"the solver stopped with a residual of {worst:.2g}; raise {advice}"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
+
+    def _fit_local(self, X: Any, *labels: Any) -> _core.Model:
+        table, data = self._training_data(X, *labels)
+        reference = reference_rows(self.reference, table)
+        sigma_map = self.reweight if callable(self.reweight) else None
+        options = self._options(table, X)
+        return _core.fit_lusi(data, options, self._threads, None, reference, sigma_map)
+
+    def _fit_partitions(self, X: Any, *labels: Any) -> _core.Model:
+        from lusi._dask import gather
+
+        table, rows = self._partitions(X, *labels)
+        obstacle: str | None = "a function as a predicate"
+        if not has_functions(self.invariants):
+            options = self._options(table, None)
+            obstacle = _core.streaming_obstacle(options, rows.columns)
+        if obstacle:
+            return self._fit_local(*gather(X, *labels, reason=obstacle, budget=self.memory_bytes))
+        reference = reference_rows(self.reference, table)
+        sweep = rows.sweep(self._threads if self.n_jobs else 1)
+        return _core.fit_lusi_streamed(sweep, rows.columns, options, self._threads, None, reference)
 
     def _options(self, table: Table, X: Any) -> dict[str, Any]:
         """The parameters as LusiOptions, which checks them."""
@@ -224,6 +243,7 @@ class LusiClassifier(TableClassifier, _ExactEstimator):
     ['b']
     """
 
+    @partitionwise
     def decision_function(self, X: Any) -> Floats:
         """The untruncated f − ½: one value for each row, or one for each of several classes."""
         table = self._table(X)
@@ -237,6 +257,7 @@ class LusiRegressor(RegressorMixin, _ExactEstimator):
     range : (float, float), default=None
         The least and the greatest possible y. Either may be infinite.{_ATTRIBUTES}"""
 
+    @partitionwise
     def predict(self, X: Any) -> Floats:
         """The fitted function, truncated to `range`."""
         table = self._table(X)

@@ -183,6 +183,11 @@ def as_records(
     return records
 
 
+def has_functions(invariants: Any) -> bool:
+    """Whether `as_records` needs X for these."""
+    return any(callable(item) or isinstance(item, Custom) for item in _listed(invariants))
+
+
 def _evaluate(custom: Custom, X: Any, rows: int) -> dict[str, Any]:
     name = custom.name or getattr(custom.function, "__name__", "custom").strip("<>")
     if X is None:

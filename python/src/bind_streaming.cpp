@@ -22,11 +22,8 @@ nb::class_<T> picklable_class(nb::module_& module, const char* name) {
 }
 
 // sweep(pass, report) returns the Tally of all blocks, and may call report(share done).
-LusiModel fit(nb::handle sweep, Index columns, nb::handle options, int threads, nb::handle progress,
-              const std::optional<Table>& reference) {
-  auto settings = read<LusiOptions>(options);
-  settings.reference = reference;
-  const Sweep sweep_in_python = [sweep](const Pass& pass, const Execution& execution) {
+Sweep sweep_of(nb::handle sweep) {
+  return [sweep](const Pass& pass, const Execution& execution) {
     const nb::gil_scoped_acquire held;
     const auto report = [execution, stage = pass.stage()](double share) {
       execution.report(stage, share);
@@ -34,9 +31,21 @@ LusiModel fit(nb::handle sweep, Index columns, nb::handle options, int threads, 
     const nb::object tally = sweep(nb::cast(pass, nb::rv_policy::copy), nb::cpp_function(report));
     return std::exchange(nb::cast<Tally&>(tally), Tally());
   };
+}
+
+LusiModel fit(nb::handle sweep, Index columns, nb::handle options, int threads, nb::handle progress,
+              const std::optional<Table>& reference) {
+  auto settings = read<LusiOptions>(options);
+  settings.reference = reference;
   return run(threads, progress, [&](const Execution& e) {
-    return fit_lusi_streamed(sweep_in_python, columns, settings, e);
+    return fit_lusi_streamed(sweep_of(sweep), columns, settings, e);
   });
+}
+
+Dataset draw(nb::handle sweep, Index rows, nb::handle invariants) {
+  const auto predicates = read<std::vector<Predicate>>(invariants, "invariants");
+  return run(1, nb::none(),
+             [&](const Execution& e) { return draw_sample(sweep_of(sweep), rows, predicates, e); });
 }
 
 }  // namespace
@@ -55,6 +64,7 @@ LUSI_RANKED_BINDINGS(2, streaming, module) {
   module.def("streaming_obstacle", [](nb::handle options, Index columns) {
     return streaming_obstacle(read<LusiOptions>(options), columns);
   });
+  module.def("draw_sample", &draw, "sweep"_a, "rows"_a, "invariants"_a);
   module.def("fit_lusi_streamed", &fit, "sweep"_a, "columns"_a, "options"_a, "threads"_a = 0,
              "progress"_a = nb::none(), "reference"_a = nb::none());
 }

@@ -82,15 +82,21 @@ class Trainer {
     // A rank or a bandwidth chosen without the invariants can be too stiff to meet them.
     const bool may_narrow = !options_.bandwidth && (options_.kernel == KernelKind::rbf ||
                                                     options_.kernel == KernelKind::laplace);
+    bool spare_digits = options_.w_has_identity();
     for (int narrowings = !may_narrow ? 0 : centres_ ? 3 : 12;;) {
       try {
         if (backend_.kind == BackendKind::low_rank) {
-          basis_ = centres_ ? Basis(tuned.kernel, *centres_, sample_.points,
-                                    options_.w_has_identity(), execution_)
-                            : Basis(tuned.kernel, sample_.points, execution_);
+          basis_ = centres_
+                       ? Basis(tuned.kernel, *centres_, sample_.points, spare_digits, execution_)
+                       : Basis(tuned.kernel, sample_.points, execution_);
         }
         streamed_ ? solve_streamed(tuned) : solve_outputs(weighting, tuned, narrowings == 0);
-        break;
+        const auto inaccurate = [&](const Solution& s) {
+          return s.worst_residual() > options_.tol;
+        };
+        if (!basis_ || !basis_->stopped_early() || std::ranges::none_of(solutions_, inaccurate))
+          break;
+        spare_digits = false;
       } catch (const InfeasibleError&) {
         if (centres_ && basis_->rank() > backend_.rank / 2 &&
             backend_.rank < backend_.largest_rank) {

@@ -98,7 +98,7 @@ RowMatrix cluster_centres(const Rows& points, Index count, const Execution& exec
   return centres;
 }
 
-Basis::Basis(const Kernel& kernel, const Rows& centres, const Rows& points, bool well_conditioned,
+Basis::Basis(const Kernel& kernel, const Rows& centres, const Rows& points, bool spare_digits,
              const Execution& execution)
     : kernel_(kernel) {
   constexpr int kTopUps = 3;
@@ -111,7 +111,7 @@ Basis::Basis(const Kernel& kernel, const Rows& centres, const Rows& points, bool
     candidates.bottomRows(std::ssize(worst)) = take_rows(points, worst);
     factor(candidates, kLeastPivot, execution);
   }
-  if (well_conditioned) stop_early();
+  if (spare_digits && rank() > 2 * kChunk) stop_early();
   centre(points, execution);
 }
 
@@ -157,9 +157,8 @@ Indices Basis::worst_spanned(const Rows& points, Index count, const Execution& e
 // The error of a fit is in proportion to the spread of the pivots that are left. Steeply falling
 // pivots make it larger, and leave little to save.
 void Basis::stop_early() {
-  const double least = rank() > 0 ? std::pow(leading_(rank() - 1, rank() - 1), 2) : 0;
-  const double spread =
-      rank() > 0 ? std::clamp(1e9 * least / std::pow(leading_(0, 0), 2), 30.0, 1e4) : 0;
+  const double least = std::pow(leading_(rank() - 1, rank() - 1), 2);
+  const double spread = std::clamp(1e8 * least / std::pow(leading_(0, 0), 2), 30.0, 1e4);
   Index done = 0;
   while (done < rank() && std::pow(leading_(done, done), 2) > spread * least) ++done;
   const Index rest = rank() - done;

@@ -23,9 +23,9 @@ class Basis {
   Basis() = default;
 
   // On the centres, less those that the others span. Where that frees much room, the points that
-  // are spanned worst take it, so a kernel of low rank is represented exactly. Unless W is
-  // `well_conditioned`, there are no digits to spare and the substitution runs to its end.
-  Basis(const Kernel& kernel, const Rows& centres, const Rows& points, bool well_conditioned,
+  // are spanned worst take it, so a kernel of low rank is represented exactly. Without
+  // `spare_digits` the substitution runs to its end.
+  Basis(const Kernel& kernel, const Rows& centres, const Rows& points, bool spare_digits,
         const Execution& execution);
 
   // On all the points, which is the dense problem.
@@ -35,6 +35,8 @@ class Basis {
   const RowMatrix& landmarks() const { return landmarks_; }
   Index rank() const { return landmarks_.rows(); }
   Index size() const { return rank() + 1; }
+
+  bool stopped_early() const { return trailing_.size() > 0; }
 
   // The row behind each landmark, if the basis is on all the points.
   const std::optional<Indices>& source_rows() const { return source_rows_; }

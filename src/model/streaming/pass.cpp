@@ -46,4 +46,11 @@ Pass Pass::from_bytes(std::string_view bytes) {
   return Pass(from_record<streaming::Request>(decode(bytes), "a pass"));
 }
 
+Dataset draw_sample(const Sweep& sweep, Index rows, const std::vector<Predicate>& invariants,
+                    const Execution& execution) {
+  require(rows > 0, "a sample needs at least one row");
+  const streaming::Survey survey{rows, invariants};
+  return survey.finish(sweep(Pass({.survey = survey}), execution).findings().draws).data;
+}
+
 }  // namespace lusi
