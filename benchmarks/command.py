@@ -1,6 +1,6 @@
 """Times the lusi command from start to exit, beside a script of pandas and scikit-learn.
 
-    python benchmarks/command.py FOLDER [--only small wide classes levels fit predict]
+    python benchmarks/command.py FOLDER [--only PART ...]
 
 The tables are generated into FOLDER (1.2 GB) on the first run. The peer is
 HistGradientBoostingClassifier at its defaults, the fastest of the usual tools;
@@ -80,11 +80,13 @@ PARTS = {
     "fit": [
         Case("fit", "half.csv", "half"),
         Case("fit", "large.csv", "large", has_peer=False),
-        Case("fit", "large.csv", "large", ("--invariant", "group:group"), has_peer=False),
     ],
+    "invariant": [Case("fit", "large.parquet", "large", ("--invariant", "group:group"), False)],
     "predict": [  # with the model of the part "fit"
         Case("predict", "half.csv", "half"),
         Case("predict", "large.csv", "half"),
+    ],
+    "parquet": [  # likewise
         Case("predict", "large.parquet", "half", has_peer=False),
         Case("evaluate", "large.parquet", "half", has_peer=False),
     ],

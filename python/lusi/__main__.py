@@ -2,7 +2,7 @@
 
 import sys
 
-from lusi.cli import main
+from lusi.cli import start
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(start())

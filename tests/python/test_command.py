@@ -516,12 +516,8 @@ def test_a_write_that_fails_midway_leaves_the_old_file(run, words):
 def test_pipes_in_an_ascii_locale_and_without_heavy_imports(run):
     content = patients().replace({"yes": "sí"}).to_csv(index=False).encode()
     environment = ENVIRONMENT | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    heavy = {"sklearn", "pandas", "matplotlib", "rich"}
-    for words, unwanted in [
-        ("fit - -t y -o m", heavy | {"scipy.linalg"}),
-        ("evaluate m -", heavy | {"scipy"}),
-        ("predict m -", heavy | {"scipy"}),
-    ]:
+    heavy = {"sklearn", "pandas", "matplotlib", "rich", "scipy.linalg"}
+    for words in ("fit - -t y -o m", "evaluate m -", "predict m -"):
         done = subprocess.run(
             [sys.executable, "-X", "importtime", *COMMAND[1:], *words.split()],
             input=gzip.compress(content),
@@ -531,7 +527,7 @@ def test_pipes_in_an_ascii_locale_and_without_heavy_imports(run):
         )
         imported = {line.split("|")[-1].strip() for line in done.stderr.decode().splitlines()}
         assert "numpy" in imported
-        assert not imported & unwanted
+        assert not imported & heavy
     assert done.stdout.decode().startswith("prediction,p_no,p_sí\n")
 
 

@@ -6,6 +6,7 @@ Each subcommand is the module of its name in this package, imported only when it
 """
 
 import argparse
+import gc
 import importlib
 import io
 import os
@@ -101,3 +102,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _fail("interrupted", _INTERRUPTED, as_json)
     return 0
+
+
+def start() -> int:
+    """``main`` in a process of its own, which is set up to start and end quickly."""
+    # The library runs BLAS on its own threads, so OpenBLAS need not start a pool.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)  # importing makes many objects and no garbage
+    status = main()
+    gc.freeze()
+    return status

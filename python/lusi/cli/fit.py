@@ -12,7 +12,12 @@ from lusi._output import atomic_write, check_outputs
 from lusi.cli.console import Progress, Result, progress_bar
 from lusi.cli.fit_text import describe_fit
 from lusi.cli.large import fit_file
-from lusi.cli.predictions import add_threads_argument, prediction_columns, prediction_names
+from lusi.cli.predictions import (
+    add_threads_argument,
+    limit_reading_threads,
+    prediction_columns,
+    prediction_names,
+)
 from lusi.cli.reading import add_data_arguments, count, read_options
 from lusi.cli.trainer import Trainer, add_trainer_arguments
 from lusi.tables import Block, Dataset, Roles, open_for_model, read_training, write_table
@@ -53,6 +58,7 @@ def run(args: argparse.Namespace) -> Result:
     check_format(args.out_of_fold)
     if args.no_cv and (args.report or args.out_of_fold or args.folds is not None):
         raise ValueError("--no-cv cannot go with --report, --out-of-fold or --folds")
+    limit_reading_threads(args)
     roles = Roles(
         target=args.target,
         regression=args.regression,

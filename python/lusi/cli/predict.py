@@ -15,7 +15,6 @@ from lusi.cli.predictions import (
     open_rows,
     prediction_columns,
     prediction_names,
-    read_ahead,
 )
 from lusi.tables import TableError, write_table
 from lusi.tables.columns import find_columns
@@ -54,12 +53,9 @@ def run(args: argparse.Namespace) -> Result:
                 values += column.to_pylist()
 
         in_summary = args.json and not output
-        with (
-            nullcontext(gather) if in_summary else write_table(output, names) as write,
-            read_ahead(((cells, rows.table(cells)) for cells in rows.blocks), args) as blocks,
-        ):
-            for cells, table in blocks:
-                predicted = model.predict(table.core, args.threads)
+        with nullcontext(gather) if in_summary else write_table(output, names) as write:
+            for cells in rows.blocks:
+                predicted = model.predict(rows.table(cells).core, args.threads)
                 ids = [cells.columns[j] for j in carried]
                 write(ids + prediction_columns(predicted, model.classes, args.threshold))
                 total += len(predicted)

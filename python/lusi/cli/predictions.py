@@ -2,10 +2,9 @@
 
 import argparse
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,8 +15,6 @@ from lusi.cli.console import Progress
 from lusi.cli.reading import add_data_arguments, count, read_options
 from lusi.tables import ModelInput, Schema, open_for_model
 from lusi.tables.arrays import from_numpy, from_texts
-
-_T = TypeVar("_T")
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,34 +35,22 @@ def add_threads_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", type=count, default=0, metavar="N", help="default: all cores")
 
 
+def limit_reading_threads(args: argparse.Namespace) -> None:
+    """Hold Arrow's parsers to ``--threads`` too."""
+    pa.set_cpu_count(min(args.threads or _core.available_threads(), _core.available_threads()))
+
+
 @contextmanager
 def open_rows(model: Any, args: argparse.Namespace, progress: Progress) -> Iterator[ModelInput]:
     """Open the data file, matched to the model's columns."""
     if args.threshold is not None and not model.classes:
         raise ValueError("--threshold needs a model of two classes, and this one predicts a number")
+    limit_reading_threads(args)
     schema = Schema.from_metadata(model.metadata)
     with open_for_model(
         args.data, read_options(args), model_columns(model), schema, partial(progress, "predicting")
     ) as rows:
         yield rows
-
-
-@contextmanager
-def read_ahead(blocks: Iterator[_T], args: argparse.Namespace) -> Iterator[Iterator[_T]]:
-    """The same blocks, each read on another thread while the one before it is in use."""
-    if (args.threads or _core.available_threads()) == 1:
-        yield blocks
-        return
-
-    def ahead() -> Iterator[_T]:
-        block = next(blocks, None)
-        while block is not None:
-            following = reader.submit(next, blocks, None)
-            yield block
-            block = following.result()
-
-    with ThreadPoolExecutor(1) as reader:
-        yield ahead()
 
 
 def prediction_names(classes: Sequence[str]) -> list[str]:

@@ -18,6 +18,8 @@ from lusi.tables.numbers import NumberReader, Parsed
 from lusi.tables.source import Cells, ReadOptions, Source, TableError, counted, listing, name_key
 
 _FEW = 12  # no more distinct values than this may well be codes
+_SHORT_COLUMN = 2000
+_COLUMNS_AT_ONCE = 100
 _ID_WORD = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_])|[a-z](Id|ID)$")
 _SERIAL_WORD = re.compile(
     r"#|index|case|obs|record|sample|serial|subject|patient|(.*[\W_])?(no|nr|number|code|key)\.?",
@@ -91,6 +93,7 @@ class ColumnReader:
         self._has_header = source.has_header
         self._options = options
         self._remarks: dict[str, dict[str, None]] = defaultdict(dict)
+        self._plain: dict[int, Floats] = {}  # by position
         self.place = source.place
         self.sorted_by_class = False  # the current block
         self.numbers = NumberReader(options, source.likely_decimal, comma_in_training)
@@ -99,9 +102,24 @@ class ColumnReader:
         """The choices made in reading, each with its columns."""
         return [f"{remark} in {listing(names, 5)}" for remark, names in self._remarks.items()]
 
+    def parse_together(self, columns: Sequence[Field], cells: Cells) -> None:
+        """Have a block's plain numbers ready. In a wide table, a call for each short column would
+        cost more than its cells."""
+        positions = [column.position for column in columns if column.kind in (None, Kind.NUMBER)]
+        self._plain = {}
+        rows = len(cells.lines)
+        texts = [j for j in positions if is_text(cells.columns[j])] if rows <= _SHORT_COLUMN else []
+        for start in range(0, len(texts), _COLUMNS_AT_ONCE):
+            batch = texts[start : start + _COLUMNS_AT_ONCE]
+            parsed = self.numbers.parse_plain(pa.concat_arrays([cells.columns[j] for j in batch]))
+            if parsed and not parsed.stray.any():
+                self._plain.update(zip(batch, parsed.values.reshape(-1, rows), strict=True))
+
     def read(self, column: Field, cells: Cells) -> Floats:
         """The values of a column of known kind; for categories, the codes of their spellings."""
         array = cells.columns[column.position]
+        if column.kind is Kind.NUMBER and column.position in self._plain:
+            return self._plain.pop(column.position)
         if column.kind is Kind.CATEGORY:
             if column.spellings is None:
                 column.spellings = Spellings(self._options)
@@ -119,6 +137,10 @@ class ColumnReader:
     def _infer(self, column: Field, cells: Cells, *, keep: bool) -> Floats:
         """Decide a column's kind, or why it is left out unless ``keep``, and return its values."""
         array = cells.columns[column.position]
+        plain = self._plain.pop(column.position, None)
+        if plain is not None and plain[0] % 1 > 0:  # neither codes nor dates nor identifiers
+            column.kind = Kind.NUMBER
+            return plain
         is_timestamp = pa.types.is_timestamp(array.type)
         parsed = None if is_timestamp else self.numbers.parse_plain(array)
         if parsed is None:

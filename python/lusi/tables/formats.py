@@ -9,6 +9,7 @@ import sys
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import chain
@@ -16,6 +17,7 @@ from pathlib import Path
 from typing import BinaryIO, TextIO, cast
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from lusi import _core
@@ -73,6 +75,10 @@ def open_table(
             if len(source.names) > _core.MAX_COLUMNS + _COLUMNS_BESIDE_FEATURES:
                 raise TableError(
                     f"there are {len(source.names):,} columns; the limit is {_core.MAX_COLUMNS:,}"
+                )
+            if raw.seekable() and pa.cpu_count() > 1:  # a pipe could stall the other thread
+                source.blocks = _read_ahead(
+                    source.blocks, stack.enter_context(ThreadPoolExecutor(1))
                 )
             is_typed = start == _PARQUET or source.sparse  # a program wrote it: every row is data
             yield source if is_typed else replace(source, blocks=_data_rows(source))
@@ -152,6 +158,15 @@ def _with_progress(
     for cells in blocks:
         yield cells
         progress(file.tell() / size if size else 0.0)
+
+
+def _read_ahead(blocks: Iterator[Cells], reader: ThreadPoolExecutor) -> Iterator[Cells]:
+    """Parse each block while the one before it is in use."""
+    cells = next(blocks, None)
+    while cells is not None:
+        following = reader.submit(next, blocks, None)
+        yield cells
+        cells = following.result()
 
 
 def _data_rows(source: Source) -> Iterator[Cells]:

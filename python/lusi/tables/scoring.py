@@ -73,8 +73,9 @@ class ModelInput:
 
     def table(self, cells: Cells) -> Table:
         """The model's columns of one block."""
-        numeric = (field for field in self._fields.values() if field.kind is Kind.NUMBER)
+        numeric = [field for field in self._fields.values() if field.kind is Kind.NUMBER]
         self.reader.numbers.survey([cells.columns[field.position] for field in numeric])
+        self.reader.parse_together(numeric, cells)
         values = np.full(
             (len(self._columns), len(cells.lines)), 0.0 if self._source.sparse else np.nan
         )

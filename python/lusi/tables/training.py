@@ -176,13 +176,13 @@ class Dataset:
         return self._levels[column].rows
 
     def _add(self, cells: Cells) -> None:
-        self._reader.numbers.survey(
-            [cells.columns[c.position] for c in self._fields if not c.left_out]
-        )
+        used = [column for column in self._fields if not column.left_out]
+        self._reader.numbers.survey([cells.columns[column.position] for column in used])
         cells, outcomes, unlabelled = self._outcomes.read(cells)
         self.unlabelled_rows += unlabelled
         if len(cells.lines) == 0:
             return
+        self._reader.parse_together(used, cells)
         if self._outcomes.target.kind is Kind.CATEGORY:
             changes = int(np.count_nonzero(np.diff(outcomes[0])))
             self._reader.sorted_by_class = changes < len(self._outcomes.target.spellings or ())
