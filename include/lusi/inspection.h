@@ -26,8 +26,8 @@ struct Importance {
 };
 
 // How much worse held-out rows are predicted when one column is shuffled among them, largest first.
-// Of a wide table, only the kMaxShuffledColumns columns that vary most with the predictions are
-// tried.
+// Of a wide table, at most kMaxShuffledColumns are tried: those that vary most with the
+// predictions.
 std::vector<Importance> importance(const Dataset& data, const std::vector<HeldOut>& held_out,
                                    const Execution& execution = Execution());
 

@@ -71,8 +71,8 @@ def importance(
 ) -> list[Importance]:
     """Permutation importance, largest first, on rows that the model was not fitted on.
 
-    With no rows to spare, use ``cross_validate(...).importance()``. Of more than 60 columns, only
-    the 60 that vary most with the predictions are tried.
+    With no rows to spare, use ``cross_validate(...).importance()``. At most 60 columns are
+    tried: those that vary most with the predictions.
     """
     core, table = model_and_table(model, X)
     data = dataset(table, *model_targets(core, y), sample_weight, groups)

@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from lusi import _core, inspection, page
+from lusi import __version__, _core, inspection, page
 from lusi._data import Progress
 from lusi._labelled import core_model
 from lusi.inspection import Importance, Invariant
@@ -39,7 +39,7 @@ def fit_report(
     invariants = inspection.invariants(core)
     context = {
         "title": title,
-        "version": _core.__version__,
+        "version": __version__,
         "kind": core.kind,
         "summary": core.summary,
         "classes": classes,

@@ -108,7 +108,8 @@ def cross_validate(
     table = clone(estimator)._table(X, reset=True)
     targets, classes = label_codes(y) if is_classifier(estimator) else (y, [])
     columns = {"y": y, "sample_weight": sample_weight, "groups": groups}
-    arrays = {name: as_array(given) for name, given in columns.items() if np.ndim(given) > 0}
+    given = {name: as_array(values) for name, values in columns.items()}
+    arrays = {name: array for name, array in given.items() if array.ndim > 0}
 
     def fit(rows: NDArray[np.int64]) -> Any:
         part = table.take(rows) if isinstance(X, Table) else _safe_indexing(X, rows)

@@ -16,6 +16,15 @@ namespace {
 constexpr Index kShuffledRows = 1000;  // predictions for each column; few rows are shuffled again
 constexpr Index kEffectRows = 200;
 constexpr Index kEffectValues = 25;
+constexpr Index kWideColumns = 250;
+constexpr Index kVeryWideColumns = 2500;
+constexpr Index kFewShuffledColumns = 20;
+
+// A prediction's cost grows with the table's width, so a wide one gets down to a tenth of the rows.
+Index for_width(Index rows, const Table& table) {
+  return rows * kWideColumns /
+         std::clamp(std::ssize(table.columns()), kWideColumns, kVeryWideColumns);
+}
 
 // `count` of the rows, evenly through their weights after a shuffle, so that each stands for the
 // same weight. A heavy row may come more than once.
@@ -54,7 +63,8 @@ Indices columns_to_shuffle(const Table& table, Matrix predictions) {
   std::vector<double> strength;
   for (const Index j : columns) strength.push_back(association(table, j, predictions));
   std::ranges::stable_sort(columns, std::ranges::greater(), [&](Index j) { return strength[j]; });
-  columns.resize(kMaxShuffledColumns);
+  columns.resize(std::ssize(columns) > kVeryWideColumns ? kFewShuffledColumns
+                                                        : kMaxShuffledColumns);
   return columns;
 }
 
@@ -69,8 +79,9 @@ Vector effect_values(const Table& table, const Indices& rows, Index column, Effe
   std::vector<double> values;
   std::ranges::unique_copy(cells, std::back_inserter(values));
   if (levels) {
-    std::ranges::stable_sort(values, std::ranges::greater(),
-                             [&](double v) { return std::ranges::equal_range(cells, v).size(); });
+    std::ranges::stable_sort(values, std::ranges::greater(), [&](double v) {
+      return std::ranges::upper_bound(cells, v) - std::ranges::lower_bound(cells, v);
+    });
     values.resize(std::min(std::ssize(values), kMaxEffectLevels));
     for (const double code : values) result.levels.push_back(levels->at(code));
   } else if (std::ssize(values) > kEffectValues) {
@@ -108,7 +119,7 @@ std::vector<Importance> importance(const Dataset& data, const std::vector<HeldOu
   Indices donors;  // where each row's shuffled cell comes from
   Indices ends;
   for (std::size_t f = 0; f < held_out.size(); ++f) {
-    const Index count = std::lround(kShuffledRows * shares[f] / total);
+    const Index count = std::ceil(for_width(kShuffledRows, data.table) * shares[f] / total);
     for (Indices* list : {&rows, &donors}) {
       Indices drawn = draw(held_out[f].rows, data.weights, count, random);
       random.shuffle(drawn);
@@ -173,7 +184,8 @@ Effect effect(const Model& model, const Dataset& data, Index column, const Execu
       effect_values(table, draw(all, weights, 25 * kEffectRows, random), column, result);
   require(grid.size() > 0, "column '", result.column, "' is empty");
 
-  const Index count = weights.size() > 0 ? kEffectRows : std::min(kEffectRows, table.rows());
+  const Index most = for_width(kEffectRows, table);
+  const Index count = weights.size() > 0 ? most : std::min(most, table.rows());
   RowMatrix cells = table.take(draw(all, weights, count, random)).cells();
   const Index outputs = std::max<Index>(std::ssize(model.classes), 1);
   result.mean = result.low = result.high = Matrix(grid.size(), outputs);

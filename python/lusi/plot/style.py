@@ -30,7 +30,7 @@ def figure(
     """
     size = (panel[0] * columns, panel[1] * rows)
     if pyplot:
-        import matplotlib.pyplot as plt  # noqa: PLC0415 (importing it starts a backend)
+        import matplotlib.pyplot as plt  # importing it starts a backend
 
         result = plt.figure(figsize=size, layout="constrained")
     else:
