@@ -84,8 +84,10 @@ class HoldOut {
     const Matrix gram = weighted_gram(features, weighting_, execution);
     Matrix sides(basis.size(), loads_.cols());
     tiled::multiply(1, features, blas::Op::plain, loads_, blas::Op::plain, 0, sides, execution);
-    const double least =
-        tunes_regularization_ ? least_share_ * gram.diagonal().head(basis.rank()).sum() : 0;
+    // A wide kernel hardly varies, but its values are near 1, and so are their rounding errors.
+    const double trace =
+        gram.diagonal().head(basis.rank()).sum() + (kernel.has_bandwidth() ? weight() : 0);
+    const double least = tunes_regularization_ ? least_share_ * trace : 0;
     std::map<int, Tuned> tried;
     const auto try_step = [&](int step) {
       if (step < 0 && std::max(regularization, least) * std::pow(10, step / 2.0) < least)

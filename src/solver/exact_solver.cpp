@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "lusi/errors.h"
+#include "solver/chain_backend.h"
 #include "solver/interior_point.h"
 #include "solver/separation.h"
 
@@ -128,7 +129,10 @@ Solution ExactSolver::solve_at(const Vector& y, const Limits& limits, const Exec
   const double tolerance = settings_.tolerance * kSolverMargin;
   if constexpr (std::is_same_v<Real, double>) {
     if (solution.result.status == Status::crowded) {
-      const auto& chain = static_cast<const Chain<double>&>(stage->backend->smoother());
+      // The method needs memory of its own, and a chain is quickly factorised again.
+      stage.reset();
+      std::vector<double> steps;
+      const Chain<double> chain(chain_problem(problem_, steps));
       const Vector load = problem_.weighting->times(y, execution);
       InteriorSolution found = solve_interior(chain, invariants_, span_of(load), span_of(y), limits,
                                               {tolerance, settings_.max_steps}, execution);
