@@ -66,7 +66,8 @@ def real_tables(folder):
         X = pd.read_csv(path)
         y = X.pop("target")
         if y.nunique() == 2 and len(y) > 150:
-            results = lusi.study.run("tables", sizes=[100], population={"table": (X, y)})
+            settings = {"sizes": [100], "repetitions": 30, "population": {"table": (X, y)}}
+            results = lusi.study.run("tables", **settings)
             found += results.effects
     table = pd.DataFrame(found).query("metric == 'brier' and perspective == 'priori'")
     table = table[table.effect != "relaxation"]

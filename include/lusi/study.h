@@ -45,12 +45,11 @@ class Study {
   // A task's rows, with labels 0 and 1. They depend on its size, seed, sample and refit alone.
   Dataset sample(const Task& task) const;
 
-  // Calls done(i, scores) from any thread as soon as task i is scored. The scores have a row for
-  // each measure and a column for each candidate, NaN where the task leaves it out. A fit that
-  // fails is never skipped: it throws, naming the candidate and the sample.
-  void score(const std::vector<Task>& tasks,
-             const std::function<void(std::size_t, const RowMatrix&)>& done,
-             const Execution& execution) const;
+  // Calls done(i, scores) for each task i, in order and one at a time, but from any thread. The
+  // scores have a row for each measure and a column for each candidate, NaN where the task leaves
+  // it out. A fit that fails is never skipped: it throws, naming the candidate and the sample.
+  using Done = std::function<void(std::size_t, const RowMatrix&)>;
+  void score(const std::vector<Task>& tasks, const Done& done, const Execution& execution) const;
 
   Results run(const Execution& execution = Execution()) const;
 

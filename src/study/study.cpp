@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <cmath>
+#include <mutex>
+#include <utility>
 
 #include "lusi/folds.h"
 #include "study/fitter.h"
@@ -21,6 +23,38 @@ Random random_for(const Task& task) {
   return {static_cast<std::uint64_t>(task.seed), static_cast<std::uint64_t>(task.size),
           static_cast<std::uint64_t>(task.sample), static_cast<std::uint64_t>(task.refit)};
 }
+
+// Passes scores on in the order of their tasks. A thread that finds another doing so goes back to
+// work instead of waiting.
+class Outbox {
+ public:
+  explicit Outbox(const Study::Done& done) : done_(done) {}
+
+  void post(std::size_t task, RowMatrix scores) {
+    std::unique_lock lock(mutex_);
+    waiting_.emplace(task, std::move(scores));
+    if (std::exchange(delivering_, true)) return;
+    while (const auto item = waiting_.extract(next_)) {
+      lock.unlock();
+      done_(item.key(), item.mapped());
+      lock.lock();
+      ++next_;
+    }
+    delivering_ = false;
+  }
+
+  // Once the threads have stopped early: the tasks that were finished out of turn.
+  void flush() const {
+    for (const auto& [task, scores] : waiting_) done_(task, scores);
+  }
+
+ private:
+  const Study::Done& done_;
+  std::mutex mutex_;
+  std::map<std::size_t, RowMatrix> waiting_;
+  std::size_t next_ = 0;
+  bool delivering_ = false;
+};
 
 }  // namespace
 
@@ -118,19 +152,25 @@ Dataset Study::sample(const Task& task) const {
   return parts_->population->draw(task.size, random).data;
 }
 
-void Study::score(const std::vector<Task>& tasks,
-                  const std::function<void(std::size_t, const RowMatrix&)>& done,
+void Study::score(const std::vector<Task>& tasks, const Done& done,
                   const Execution& execution) const {
   const bool refitting = std::ranges::all_of(tasks, &Task::refit);
   std::atomic<double> finished = 0;
-  execution.parallel_for(std::ssize(tasks), [&](Index i) {
+  Outbox outbox(done);
+  const auto work = [&](Index i) {
     const Task& task = tasks[i];
     const std::string place = text(task.refit ? "second " : "", "sample ", task.sample, " of size ",
                                    task.size, " and seed ", task.seed);
-    done(i, within(place, [&] { return parts_->score(task, execution.silent()); }));
+    outbox.post(i, within(place, [&] { return parts_->score(task, execution.silent()); }));
     execution.report(refitting ? "refitting the best" : "fitting",
                      (finished += 1) / static_cast<double>(tasks.size()));
-  });
+  };
+  try {
+    execution.parallel_for(std::ssize(tasks), work);
+  } catch (...) {
+    outbox.flush();
+    throw;
+  }
 }
 
 Results Study::run(const Execution& execution) const {

@@ -47,7 +47,7 @@ class Results {
   // A row for each sample, run after run, and a column for each candidate. NaN is not scored.
   const RowMatrix& scores(Index size, bool refit, Index measure) const;
 
-  // Takes a task's scores, a row for each measure. Different tasks may be stored at once.
+  // Takes a task's scores, a row for each measure.
   void store(const Task& task, const Rows& scores);
 
   // What can be done next; nothing once the study is complete. A size's refits come only after

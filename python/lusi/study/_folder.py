@@ -7,7 +7,6 @@ an interrupted run resumes. A later row replaces an earlier one of the same samp
 import fcntl
 import json
 import os
-import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -136,11 +135,13 @@ class _Matrix:
 
     def close(self) -> None:
         """Leave the rows in order, so that the file does not depend on how it came about."""
-        if self._file is not None:
-            self._file.close()
+        if self._file is None:
+            return
+        self._file.close()
+        lines = [self._header, *(self._lines[key] for key in sorted(self._lines)), b""]
+        if (ordered := b"\n".join(lines)) != self.path.read_bytes():
             with atomic_write(self.path) as file:
-                file.write(self._header + b"\n")
-                file.writelines(self._lines[key] + b"\n" for key in sorted(self._lines))
+                file.write(ordered)
 
 
 class ScoreFiles:
@@ -149,7 +150,6 @@ class ScoreFiles:
     def __init__(self, folder: Path, design: _core.StudyDesign) -> None:
         labels = [label for _, _, label in design.candidates]
         self._shape = len(design.measures), len(labels)
-        self._lock = threading.Lock()
         self._matrices = {
             (size, refit): [
                 _Matrix(folder / "scores" / f"{measure}_n{size}{'_refit' * refit}.csv", labels)
@@ -170,10 +170,8 @@ class ScoreFiles:
                 yield {"size": size, "seed": seed, "sample": sample, "refit": refit}, scores
 
     def append(self, task: Task, scores: Floats) -> None:
-        with self._lock:
-            matrices = self._matrices[task["size"], task["refit"]]
-            for matrix, row in zip(matrices, scores, strict=False):
-                matrix.append((task["seed"], task["sample"]), row)
+        for matrix, row in zip(self._matrices[task["size"], task["refit"]], scores, strict=False):
+            matrix.append((task["seed"], task["sample"]), row)
 
     def close(self) -> None:
         with ExitStack() as stack:
