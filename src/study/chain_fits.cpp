@@ -123,7 +123,7 @@ bool ChainFits::takes(const LusiOptions& options) {
          (options.backend == BackendKind::automatic || options.backend == BackendKind::chain) &&
          options.jitter == 0 && !options.tunes() && options.delta_rule == DeltaRule::given &&
          options.selection == Selection::none && options.soft_invariants == 0 &&
-         options.range.empty();
+         options.range.empty() && !options.rank;
 }
 
 ChainFits::ChainFits(const Dataset& data, Completer complete, Visitor visit,

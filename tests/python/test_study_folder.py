@@ -229,6 +229,10 @@ def test_the_command_draws_from_a_file(tmp_path, capsys):
     summary = json.loads(capsys.readouterr().out)
     assert summary["prevalence"] == pytest.approx(np.mean(x.sum(1) > 0))
     assert summary["marginals"][0]["mean"] < 0.6
+    pooling = ["study", "--combine", str(tmp_path / "out"), "-o", str(tmp_path / "all")]
+    assert main(pooling) == 1
+    assert "does not hold its table" in capsys.readouterr().err
+    assert main([*pooling, *table, "--no-report"]) == 0
 
 
 @pytest.mark.parametrize(

@@ -137,7 +137,7 @@ def _choice_tables(results: "Results") -> list[tuple[str, Cells]]:
 
 def _class_table(results: "Results") -> list[tuple[str, str]]:
     settings = results.settings
-    own = [(name, _options(options) or "–") for name, options in settings["classes"].items()]
+    own = [(name, _options(options)) for name, options in settings["classes"].items()]
     return [
         ("all classes", _options(settings["model"])),
         ("grid", _options(settings["grid"])),
@@ -146,8 +146,13 @@ def _class_table(results: "Results") -> list[tuple[str, str]]:
 
 
 def _options(options: dict[str, Any]) -> str:
-    return ", ".join(
-        f"{_SYMBOLS.get(name, name)} = {f'{value:g}' if isinstance(value, float) else value}"
-        for name, value in options.items()
-        if value is not None
-    )
+    given = {name: value for name, value in options.items() if value is not None}
+    return ", ".join(f"{_SYMBOLS.get(k, k)} = {_value(v)}" for k, v in given.items()) or "–"
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"({_options(value)})"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value, value))}]"
+    return f"{value:g}" if isinstance(value, float) else str(value)

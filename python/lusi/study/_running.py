@@ -81,6 +81,10 @@ def combine(
     paths = [Path(source) for source in sources]
     if config is None:
         config = _folder.read_manifest(paths[0])["settings"]
+        if config["population"]["table"] and "table" not in settings.get("population", {}):
+            raise ValueError(
+                f"{paths[0]} does not hold its table; name it or the configuration again"
+            )
     recipe = read_recipe(config, settings)
     return _complete(recipe, folder, paths, report, threads, scheduler, progress)
 
