@@ -97,8 +97,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         return _fail(cause, _BAD_INPUT, as_json)
-    except (ValueError, MemoryError) as error:
-        return _fail(str(error) or "out of memory", _BAD_INPUT, as_json)
+    except ValueError as error:
+        return _fail(str(error), _BAD_INPUT, as_json)
+    except MemoryError as error:
+        return _fail(f"out of memory ({error})".removesuffix(" ()"), _BAD_INPUT, as_json)
     except KeyboardInterrupt:
         return _fail("interrupted", _INTERRUPTED, as_json)
     return 0
@@ -108,6 +110,8 @@ def start() -> int:
     """``main`` in a process of its own, which is set up to start and end quickly."""
     # The library runs BLAS on its own threads, so OpenBLAS need not start a pool.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's own allocator reserves a gigabyte of addresses, which counts against `ulimit -v`.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     gc.set_threshold(100_000)  # importing makes many objects and no garbage
     status = main()
     gc.freeze()
