@@ -1,6 +1,6 @@
 """Accuracy and fit time of AutoLusiClassifier beside the usual tools.
 
-    python benchmarks/accuracy.py FOLDER [--suite small generated large time]
+    python benchmarks/accuracy.py FOLDER [--suite small generated large ...]
 
 FOLDER holds CSV files with a header and the label last. The score is the Brier score over that
 of predicting the training sample's class shares, so lower is better and 1 is no skill.
@@ -8,6 +8,9 @@ of predicting the training sample's class shares, so lower is better and 1 is no
     small      100 and min(800, 75%) training rows, up to 2,000 test rows
     generated  800 rows of tables in which 3 of 30 columns decide
     large      75% of each table of more than 4,000 rows, against CatBoost
+    parts      the binary tables again, with one part of the model switched off at a time
+    growth     500 to 50,000 training rows of one generated table
+    shapes     a wide table, many classes and many levels, with the times to predict
     time       fit times side by side, never cached, on the binary tables
     time-large the same on the large tables; the SVC grid there takes many minutes
 
@@ -21,6 +24,7 @@ import hashlib
 import json
 import os
 import time
+import timeit
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
@@ -28,10 +32,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from accuracy_peers import PEERS, coded
-from accuracy_tables import Table, generated, read_folder, split
+from accuracy_tables import Table, awkward, generated, read_folder, smooth, split
 from threadpoolctl import threadpool_limits
 
+from lusi import AutoLusiClassifier
+
 OURS = "lusi"
+PARTS = {
+    "no V": ["v_matrix"],
+    "no link": ["link"],
+    "no averaging": ["averaging"],
+    "no neighbours": ["neighbours"],
+    "no trees": ["trees", "learned_kernels"],
+}
 LARGE_ROWS = 4000
 SVC_MAX_ROWS = 15_000
 SMALLEST_PROBABILITY = 1e-6  # spares the peers that predict 0 an infinite log loss
@@ -41,10 +54,8 @@ def measure(name: str, table: Table, rows: int | None, seed: int, cores: int) ->
     """Fits one model. lusi's time includes the coding of the columns; a peer's does not."""
     train, test = split(table, rows, seed)
     x, query = table.x.iloc[train], table.x.iloc[test]
-    if name == OURS:
-        from lusi import AutoLusiClassifier
-
-        model = AutoLusiClassifier(n_jobs=cores)
+    if name == OURS or name in PARTS:
+        model = AutoLusiClassifier(without=PARTS.get(name, ()), n_jobs=cores)
     else:
         x, query = coded(x, query)
         model = PEERS[name](cores, x.shape[1])
@@ -55,17 +66,21 @@ def measure(name: str, table: Table, rows: int | None, seed: int, cores: int) ->
         model.fit(x, labels)
         seconds = time.perf_counter() - start
         p[:, seen] = model.predict_proba(query)
+        batch = time.perf_counter() - start - seconds
+        one_row = min(timeit.repeat(lambda: model.predict_proba(query[:1]), number=1, repeat=3))
     truth = np.eye(table.classes)[table.y[test]]
     base_rate = np.bincount(table.y[train], minlength=table.classes) / len(train)
     return {
         "brier": float(np.sum((p - truth) ** 2) / np.sum((base_rate - truth) ** 2)),
         "log_loss": float(-np.mean(np.log(np.maximum(p[truth == 1], SMALLEST_PROBABILITY)))),
         "seconds": seconds,
+        "µs a row": 1e6 * batch / len(test),
+        "ms for one row": 1e3 * one_row,
     }
 
 
 def cached(name: str, table: Table, rows: int | None, seed: int, args: argparse.Namespace) -> dict:
-    if name == OURS:
+    if name not in PEERS:
         return measure(name, table, rows, seed, args.cores)
     train = table.x.iloc[split(table, rows, seed)[0]]
     digest = hashlib.sha256(pd.util.hash_pandas_object(train).to_numpy().tobytes()).hexdigest()
@@ -76,7 +91,10 @@ def cached(name: str, table: Table, rows: int | None, seed: int, args: argparse.
 
 
 def show(title: str, frame: pd.DataFrame) -> None:
-    print(f"\n{title}\n{frame.to_string(float_format='{:.3f}'.format)}", flush=True)
+    """Prints a Markdown table."""
+    rows = [[title, *frame.columns], ["---"] * (frame.shape[1] + 1)]
+    rows += [[str(name), *(f"{x:.3f}" for x in row)] for name, row in frame.iterrows()]
+    print("", *(f"| {' | '.join(row)} |" for row in rows), sep="\n", flush=True)
 
 
 def compare(
@@ -86,7 +104,7 @@ def compare(
     names: Iterable[str],
     args: argparse.Namespace,
 ) -> None:
-    names = [name for name in names if name in args.models]
+    names = [name for name in names if name in args.models or name in PARTS]
     if not tables or not names:
         return
     results = pd.DataFrame(
@@ -109,7 +127,7 @@ def race(title: str, tables: list[Table], rows: int | None, args: argparse.Names
         return measure(name, table, rows, args.seeds[0], args.cores)["seconds"]
 
     names = [OURS, "CatBoost", "SVC grid"]
-    for name in names:  # imports and worker processes are not part of a fit
+    for name in set(names) & set(args.models):  # imports and starting workers are no part of a fit
         measure(name, tables[0], 100, 0, args.cores)
     times = pd.DataFrame(
         {name: {table.name: 1000 * seconds(name, table) for table in tables} for name in names}
@@ -120,11 +138,30 @@ def race(title: str, tables: list[Table], rows: int | None, args: argparse.Names
     show(f"{title}: milliseconds a fit on {args.cores} cores", times)
 
 
+def growth(args: argparse.Namespace) -> None:
+    table = smooth(70_000)
+    measure(OURS, table, 100, 0, args.cores)
+    sizes = (500, 1000, 1200, 1250, 2000, 2400, 2500, 5000, 10_000, 20_000, 50_000)
+    results = {rows: measure(OURS, table, rows, args.seeds[0], args.cores) for rows in sizes}
+    show("Training rows", pd.DataFrame(results).T[["brier", "seconds"]])
+
+
+def shapes(args: argparse.Namespace) -> None:
+    results = {
+        f"{table.name}, {name}": measure(name, table, None, args.seeds[0], args.cores)
+        for table in awkward()
+        if not args.tables or table.name in args.tables
+        for name in (OURS, "CatBoost")
+        if name in args.models
+    }
+    show("Shapes, 75% for training", pd.DataFrame(results).T)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    suites = ["small", "generated", "large", "time", "time-large"]
+    suites = ["small", "generated", "large", "parts", "growth", "shapes", "time", "time-large"]
     everyone = [OURS, *PEERS]
     parser.add_argument("folder", type=Path)
     parser.add_argument("--suite", nargs="+", choices=suites, default=suites[:3])
@@ -145,12 +182,18 @@ def main() -> None:
         if "small" in args.suite:
             compare(f"Binary, up to {rows} rows", binary, rows, everyone, args)
             compare(f"Multi-class, up to {rows} rows", multiclass, rows, everyone, args)
+        if "parts" in args.suite:
+            compare(f"Parts, up to {rows} rows", binary, rows, [OURS, *PARTS], args)
         if "time" in args.suite:
             race(f"Binary, up to {rows} rows", binary, rows, args)
     if "generated" in args.suite:
         compare("3 of 30 columns decide, 800 rows", generated(), 800, [OURS, "CatBoost"], args)
     if "large" in args.suite:
         compare("Large tables, 75% for training", large, None, [OURS, "CatBoost"], args)
+    if "growth" in args.suite:
+        growth(args)
+    if "shapes" in args.suite:
+        shapes(args)
     if "time-large" in args.suite:
         race("Large tables", large, None, args)
 

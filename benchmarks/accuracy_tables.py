@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.datasets import make_friedman1
 from sklearn.model_selection import train_test_split
 
 TEST_ROWS = 2000
@@ -54,6 +55,30 @@ def generated(rows: int = 800 + TEST_ROWS, columns: int = 30) -> list[Table]:
         y = rng.random(rows) < rule(*x[:, rng.choice(columns, 3, replace=False)].T)
         tables.append(Table(name, pd.DataFrame(x).add_prefix("x"), y.astype(int)))
     return tables
+
+
+def smooth(rows: int) -> Table:
+    """Friedman's function of five of ten uniform columns, as a logit."""
+    x, value = make_friedman1(rows, random_state=0)
+    y = np.random.default_rng(0).logistic(size=rows) < (value - value.mean()) / 1.5
+    return Table("smooth", pd.DataFrame(x).add_prefix("x"), y.astype(int))
+
+
+def awkward() -> list[Table]:
+    """200 training rows of 20,000 columns; 3,000 of 100 classes; 15,000 with 2,000 levels."""
+    rng = np.random.default_rng(0)
+    wide = rng.standard_normal((267, 20_000))
+    wide_y = rng.logistic(size=267) < 3 * wide[:, :3].sum(axis=1)
+    many_y = np.arange(4000) % 100
+    many = rng.standard_normal((100, 20))[many_y] + rng.standard_normal((4000, 20))
+    level = rng.integers(2000, size=20_000)
+    shops = pd.DataFrame({"shop": level.astype(str), "x": rng.standard_normal(20_000)})
+    shops_y = rng.logistic(size=20_000) < shops["x"] + 1.5 * rng.standard_normal(2000)[level]
+    return [
+        Table("wide", pd.DataFrame(wide).add_prefix("x"), wide_y.astype(int)),
+        Table("classes", pd.DataFrame(many).add_prefix("x"), many_y),
+        Table("levels", shops, shops_y.to_numpy(int)),
+    ]
 
 
 def split(table: Table, rows: int | None, seed: int) -> tuple[np.ndarray, np.ndarray]:

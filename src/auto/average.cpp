@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "auto/ensemble.h"
 
@@ -9,6 +10,9 @@ namespace lusi::automatic {
 namespace {
 
 constexpr double kLeastWeight = 0.02;  // of a family that is worth its time when predicting
+// With this many rows held-out scores are precise, and a family goes if the others come so close.
+constexpr Index kRowsToThin = 10'000;
+constexpr double kCloseEnough = 1.002;
 constexpr LinkPrior kAverageLink{0, 1, 300, 10};
 
 }  // namespace
@@ -54,6 +58,27 @@ void Average::weigh(const Families& families) {
   const std::vector<double> sums = family_weights();
   if (std::erase_if(kept, [&](Index m) { return std::abs(sums[family_[m]]) < kLeastWeight; }) > 0) {
     weights_ = freed_weights(logits_, mixture, kept, outcomes_);
+  }
+  if (outcomes_.weights.size() >= kRowsToThin) thin(mixture, std::move(kept));
+}
+
+// Large tables have many rows to predict, and a kernel costs ten times as much there as the trees.
+void Average::thin(const Vector& mixture, Indices kept) {
+  const auto brier = [&](const Vector& weights) {
+    return scaled_brier(weighted_sum(logits_, weights), outcomes_);
+  };
+  const double allowed = kCloseEnough * brier(weights_);
+  const std::vector<double> sums = family_weights();
+  Indices order = all_rows(std::ssize(sums));
+  std::ranges::stable_sort(order, {}, [&](Index f) { return std::abs(sums[f]); });
+  order.pop_back();
+  for (const Index f : order) {
+    Indices rest = kept;
+    if (std::erase_if(rest, [&](Index m) { return std::cmp_equal(family_[m], f); }) == 0) continue;
+    Vector weights = freed_weights(logits_, mixture, rest, outcomes_);
+    if (brier(weights) > allowed) continue;
+    weights_ = std::move(weights);
+    kept = std::move(rest);
   }
 }
 

@@ -25,6 +25,7 @@ class Average {
 
  private:
   void weigh(const Families& families);
+  void thin(const Vector& mixture, Indices kept);
   void choose_best();
 
   Outcomes outcomes_;

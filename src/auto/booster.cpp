@@ -43,6 +43,7 @@ Booster::Booster(const Sample& sample, const Bins& bins, const Binning& binning,
       outputs_(sample.outputs.cols()),
       random_({1, static_cast<std::uint64_t>(fold)}),
       held_rows_(sample.inside(fold, all_rows(scored))),
+      effects_(LevelEffects::for_columns(sample.columns, outputs_)),
       gains_(bins.cols(), 0),
       sketch_(4 * outputs_),
       histogram_(256 * std::max(8, 2 << plan.depth)),
@@ -54,17 +55,24 @@ Booster::Booster(const Sample& sample, const Bins& bins, const Binning& binning,
   for (const Index i : rows) {
     weights_.push_back(static_cast<float>(sample.weights[i]));
     total += sample.weights[i];
+    typical_weight_ += sample.weights[i] * sample.weights[i];
     for (Index c = 0; c < outputs_; ++c) {
       targets_.push_back(static_cast<float>(sample.outputs(i, c)));
       masses[c] += sample.weights[i] * sample.outputs(i, c);
     }
   }
+  typical_weight_ /= total;
   rows.insert(rows.end(), held_rows_.begin(), held_rows_.end());
   bins_.resize(std::ssize(rows), bins.cols());
   for (Index j = 0; j < bins.cols(); ++j) {
     const std::uint8_t* from = &bins(0, j);
     std::uint8_t* to = &bins_(0, j);
     for (const Index i : rows) *to++ = from[i];
+  }
+  for (const LevelEffects& effects : effects_) {
+    std::vector<int>& levels = levels_.emplace_back();
+    for (const Index i : rows)
+      levels.push_back(static_cast<int>(effects.row_of(sample.cells(i, effects.column))));
   }
   leaves_.resize(rows.size());
   gradients_.resize(training_rows_ * (outputs_ == 1 ? 2 : 4));
@@ -246,6 +254,18 @@ void Booster::route(const std::vector<Split>& splits) {
   }
 }
 
+// Adds `values_` to the logits of all rows, and uses it up.
+template <typename Leaf>
+void Booster::add_values(const std::vector<Leaf>& leaves) {
+  for (Index i = 0; i < std::ssize(held_rows_); ++i) {
+    const float* value = &values_[leaves[training_rows_ + i] * outputs_];
+    for (Index c = 0; c < outputs_; ++c) held_logits_[i * outputs_ + c] += value[c];
+  }
+  for (float& value : values_) value = std::exp(value);
+  simd::dispatch(
+      [&](auto isa) { trees::update_odds<isa()>(state(), leaves.data(), values_.data()); });
+}
+
 void Booster::add_tree() {
   trees::Level level = begin_tree();
   if (forest_.trees() == 1) screen_columns(level);
@@ -270,14 +290,18 @@ void Booster::add_tree() {
   if (std::ssize(splits) < plan_.depth) route(splits);
   fit_leaves(static_cast<int>(splits.size()));
   forest_.add_tree(splits, values_);
+  add_values(leaves_);
+}
 
-  for (Index i = 0; i < std::ssize(held_rows_); ++i) {
-    const float* value = &values_[leaves_[training_rows_ + i] * outputs_];
-    for (Index c = 0; c < outputs_; ++c) held_logits_[i * outputs_ + c] += value[c];
+void Booster::refit_level_effects() {
+  for (std::size_t k = 0; k < effects_.size(); ++k) {
+    sums_.assign(2 * effects_[k].values.size(), 0);
+    simd::dispatch(
+        [&](auto isa) { trees::sum_leaves<isa()>(state(), levels_[k].data(), sums_.data()); });
+    const Points step = effects_[k].step(sums_, dispersion_ * typical_weight_);
+    values_.assign(step.data(), step.data() + step.size());
+    add_values(levels_[k]);
   }
-  for (float& value : values_) value = std::exp(value);
-  simd::dispatch(
-      [&](auto isa) { trees::update_odds<isa()>(state(), leaves_.data(), values_.data()); });
 }
 
 void Booster::export_logits(Matrix& logits) const {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "auto/forest.h"
+#include "auto/level_effects.h"
 #include "auto/sample.h"
 #include "auto/tree_loops.h"
 #include "lusi/random.h"
@@ -32,8 +33,10 @@ class Booster {
           int fold, Index scored);
 
   void add_tree();
+  void refit_level_effects();
 
   const Forest& forest() const { return forest_; }
+  const std::vector<LevelEffects>& level_effects() const { return effects_; }
   // The gain beyond chance of each binned column.
   const std::vector<float>& gains() const { return gains_; }
   // Writes the logits of the fold's rows into their rows of `logits`.
@@ -48,6 +51,8 @@ class Booster {
   std::pair<Split, float> search(const trees::Level& level, int column);
   void prune(std::vector<Split>& splits);
   void fit_leaves(int depth);
+  template <typename Leaf>
+  void add_values(const std::vector<Leaf>& leaves);
   void route(const std::vector<Split>& splits);
 
   const Binning& binning_;
@@ -59,6 +64,9 @@ class Booster {
   Bins bins_;  // the training rows, then the held rows
   std::vector<float> targets_, weights_, odds_, held_logits_;
   Forest forest_;
+  std::vector<LevelEffects> effects_;
+  std::vector<std::vector<int>> levels_;  // for each of those, the rows as in `bins_`
+  double typical_weight_ = 0;             // the weighted mean of the weights
   std::vector<float> gains_;
   std::optional<Split> strongest_;  // of the last tree
   float dispersion_ = 1;            // the gain that chance gives to one degree of freedom

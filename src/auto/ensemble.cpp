@@ -57,7 +57,8 @@ Matrix Ensemble::logits(const Rows& queries, const Execution& execution) const {
   execution.sized_for(1e5 * queries.rows())
       .parallel_blocks(queries.rows(), 1024, [&](Index begin, Index size) {
         const Rows block = queries.middleRows(begin, size);
-        Matrix part = forest.predict(binning.transform(block), binning, bias.size());
+        Matrix part = forest.predict(binning.transform(block, execution), binning, bias.size());
+        for (const LevelEffects& effects : level_effects) effects.add(block, part);
         if (needs_rows()) add_local_members(*this, block, part, execution);
         for (Index c = 0; c < bias.size(); ++c) {
           for (Index i = 0; i < size; ++i) sum(begin + i, c) = part(i, c) + bias[c];
@@ -67,7 +68,7 @@ Matrix Ensemble::logits(const Rows& queries, const Execution& execution) const {
 }
 
 void Ensemble::drop_unused() {
-  if (forest.trees() == 0) binning = {};
+  forest.drop_unused_columns(binning);
   if (needs_rows()) return;
   coding = {};
   cells = {};
@@ -81,6 +82,7 @@ void Ensemble::restore(const std::vector<Column>& columns, Index classes) {
           "its logits do not match its classes");
   binning.validate(columns);
   forest.validate(binning, bias.size());
+  for (const LevelEffects& effects : level_effects) effects.validate(columns, bias.size());
   if (!needs_rows()) return;
   coding.validate(columns);
   validate_rows(*this, columns, classes);

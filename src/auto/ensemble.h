@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "auto/forest.h"
+#include "auto/level_effects.h"
 #include "auto/local_kernel.h"
 #include "auto/neighbours.h"
 #include "auto/spans.h"
@@ -25,6 +26,7 @@ struct Ensemble {
   std::optional<Neighbours> neighbours;
   Binning binning;
   Forest forest;
+  std::vector<LevelEffects> level_effects;
 
   Matrix logits(const Rows& queries, const Execution& execution) const;
 
@@ -47,6 +49,7 @@ struct Ensemble {
     visit("neighbours", neighbours);
     visit("binning", binning);
     visit("forest", forest);
+    visit("level_effects", level_effects);
   }
 };
 

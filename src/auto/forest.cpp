@@ -82,7 +82,8 @@ Binning Binning::fit(const std::vector<Column>& schema, const Features& features
   }
   Binning binning;
   for (const NumericCoding& coding : features.numeric) {
-    BinnedColumn& binned = binning.columns.emplace_back(coding.column, choose_cuts(coding));
+    BinnedColumn& binned =
+        binning.columns.emplace_back(BinnedColumn{coding.column, choose_cuts(coding)});
     binned.bins = static_cast<int>(binned.cuts.size()) + 2;
     if (missing[coding.column] == 0) binned.missing_bin = bin_of_number(binned.cuts, coding.median);
     missing[coding.column] = 0;
@@ -98,24 +99,25 @@ Binning Binning::fit(const std::vector<Column>& schema, const Features& features
   return binning;
 }
 
-Bins Binning::transform(const Rows& cells) const {
+Bins Binning::transform(const Rows& cells, const Execution& execution) const {
   constexpr Index kBlock = 256;  // rows that stay in the cache while their columns are read
   Bins bins(cells.rows(), std::ssize(columns));
-  for (Index begin = 0; begin < cells.rows(); begin += kBlock) {
-    for (Index k = 0; k < bins.cols(); ++k) {
-      const BinnedColumn& binned = columns[k];
-      for (Index i = begin; i < std::min(begin + kBlock, cells.rows()); ++i) {
-        const double cell = cells(i, binned.column);
-        if (std::isnan(cell)) {
-          bins(i, k) = binned.missing_bin;
-        } else if (binned.categorical()) {
-          bins(i, k) = cell == kNewLevel ? 0 : binned.level_bins[static_cast<Index>(cell)];
-        } else {
-          bins(i, k) = bin_of_number(binned.cuts, cell);
+  execution.sized_for(30.0 * bins.size())
+      .parallel_blocks(cells.rows(), kBlock, [&](Index begin, Index size) {
+        for (Index k = 0; k < bins.cols(); ++k) {
+          const BinnedColumn& binned = columns[k];
+          for (Index i = begin; i < begin + size; ++i) {
+            const double cell = cells(i, binned.column);
+            if (std::isnan(cell)) {
+              bins(i, k) = binned.missing_bin;
+            } else if (binned.categorical()) {
+              bins(i, k) = cell == kNewLevel ? 0 : binned.level_bins[static_cast<Index>(cell)];
+            } else {
+              bins(i, k) = bin_of_number(binned.cuts, cell);
+            }
+          }
         }
-      }
-    }
-  }
+      });
   return bins;
 }
 
@@ -169,6 +171,19 @@ void Forest::truncate(Index tree_count, Index outputs) {
   split_columns.resize(splits);
   split_bins.resize(splits);
   values.resize(leaf_count * outputs);
+}
+
+void Forest::drop_unused_columns(Binning& binning) {
+  std::vector<int> renumbered(binning.columns.size(), -1);
+  Binning used;
+  for (int& column : split_columns) {
+    if (renumbered[column] < 0) {
+      renumbered[column] = static_cast<int>(used.columns.size());
+      used.columns.push_back(std::move(binning.columns[column]));
+    }
+    column = renumbered[column];
+  }
+  binning = std::move(used);
 }
 
 Matrix Forest::predict(const Bins& bins, const Binning& binning, Index outputs) const {

@@ -39,7 +39,7 @@ struct Binning {
   static Binning fit(const std::vector<Column>& schema, const Features& features,
                      const Rows& cells);
 
-  Bins transform(const Rows& cells) const;
+  Bins transform(const Rows& cells, const Execution& execution) const;
 
   // Throws InputError unless transform is safe on rows of these columns.
   void validate(const std::vector<Column>& schema) const;
@@ -70,6 +70,8 @@ struct Forest {
   void add_tree(std::span<const Split> splits, std::span<const float> leaf_values);
   void append(const Forest& other, double factor);
   void truncate(Index tree_count, Index outputs);
+  // Removes from `binning` the columns that no tree asks about.
+  void drop_unused_columns(Binning& binning);
 
   // The sum over the trees: rows x outputs.
   Matrix predict(const Bins& bins, const Binning& binning, Index outputs) const;

@@ -15,8 +15,9 @@ Matrix LocalKernel::scores(const Queries& queries, const Execution& execution) c
 
 void LocalKernel::validate(const Views& training, const Partition& partition, Index outputs) const {
   kernel.validate();
-  bool sound = training[view].cols() > 0 && expansions.size() == partition.regions.size() &&
-               (scales.size() == 0 || scales.size() == training[view].cols());
+  bool sound =
+      training[view].cols() > 0 && expansions.size() == partition.regions.size() &&
+      (scales.size() == 0 || (scales.size() == training[view].cols() && scales.maxCoeff() > 0));
   for (std::size_t r = 0; sound && r < expansions.size(); ++r) {
     sound = expansions[r].coefficients.rows() == std::ssize(partition.regions[r].rows) &&
             expansions[r].coefficients.cols() == outputs &&

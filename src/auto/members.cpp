@@ -60,7 +60,7 @@ class MemberTrainer {
   bool has_features() const { return scene_.views[RowView::ranks].cols() > 0; }
 
   std::unique_ptr<Family> boost(const Execution& execution) {
-    bins_ = ensemble_.binning.transform(scene_.sample.cells);
+    bins_ = ensemble_.binning.transform(scene_.sample.cells, execution);
     boosted_.emplace(scene_.sample, bins_, ensemble_.binning, scene_.rows(), execution);
     relevance_ = boosted_->relevance(ensemble_.binning, ensemble_.coding.features);
     return options_.uses(AutoPart::trees) ? boosted_family(*boosted_) : nullptr;
@@ -70,7 +70,7 @@ class MemberTrainer {
     if (!has_features()) return;
     const Points& ranks = scene_.views[RowView::ranks];
     Vector shares = Vector::Constant(ranks.cols(), 1.0 / ranks.cols());
-    for (const Vector& fold : relevance_) shares += 1.0 * fold;
+    for (const Vector& fold : relevance_) shares += fold;
     ensemble_.partition = Partition::fit(ranks, shares.cwiseSqrt());
     first_ = regions_by_mixture(scene_);
     const Index count = scene_.regions();

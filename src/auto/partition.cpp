@@ -11,12 +11,14 @@ namespace lusi::automatic {
 namespace {
 
 constexpr double kOverlap = 1.4;  // the rows of a region over those that it owns
+constexpr double kRowsOfFullRegions = 6000;
+constexpr double kLeastRegionRows = 512;
 
 // Regions shrink as the table grows, since each row then has close neighbours. Just past one
 // region they are a little smaller than the table, so neither time nor accuracy jumps.
 Index region_rows(Index n) {
-  const double rows =
-      std::clamp(kRegionRows * std::pow(6000.0 / n, 0.35), 512.0, 1.0 * kRegionRows);
+  const double rows = std::clamp<double>(kRegionRows * std::pow(kRowsOfFullRegions / n, 0.35),
+                                         kLeastRegionRows, kRegionRows);
   return static_cast<Index>(std::min(rows, 0.9 * n));
 }
 

@@ -31,7 +31,7 @@ struct Partition {
   std::vector<double> thresholds;
   std::vector<Region> regions;
 
-  // Halves the points again and again across their main axis, with columns scaled as by `gather`.
+  // Halves the points again and again across their main axis, with columns times positive `scales`.
   static Partition fit(const Points& points, const Vector& scales);
 
   // For each region, the points that lie in it.

@@ -137,7 +137,7 @@ std::vector<std::int64_t> units_of_groups(const Sample& sample,
 
 }  // namespace
 
-Sample::Sample(const TrainingSet& set) {
+Sample::Sample(const TrainingSet& set) : columns(set.columns) {
   const MergedRows merged = merge(set);
   const std::vector<Piece> pieces = cut_into_pieces(set, merged, row_of);
   Indices order(pieces.size());

@@ -23,6 +23,7 @@ struct Outcomes {
 // Identical rows are merged and the rest shuffled, so any leading part is a random sample and
 // nothing depends on the order of the input, or on whether copies came as rows or as weights.
 struct Sample : Outcomes {
+  const std::vector<Column>& columns;
   RowMatrix cells;
   std::vector<int> labels;          // the heaviest class of each row
   std::vector<std::int64_t> units;  // rows of one unit are left out together

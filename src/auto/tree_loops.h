@@ -63,13 +63,13 @@ template <simd::Isa>
 void fill_gradients(const State& state, Window window, const float* sketch, float* gradients);
 
 // Adds each row's residuals, and after them its curvatures, to its leaf's 2 * outputs sums.
-// Returns the sum of the squared residuals.
-template <simd::Isa>
-float sum_leaves(const State& state, const std::uint8_t* leaves, float* sums);
+// Returns the sum of the squared residuals. A Leaf is a std::uint8_t or an int.
+template <simd::Isa, typename Leaf>
+float sum_leaves(const State& state, const Leaf* leaves, float* sums);
 
 // Multiplies each row's odds by its leaf's factors.
-template <simd::Isa>
-void update_odds(const State& state, const std::uint8_t* leaves, const float* factors);
+template <simd::Isa, typename Leaf>
+void update_odds(const State& state, const Leaf* leaves, const float* factors);
 
 // The lower triangle of gram(i, j) = scale * the number of trees in which rows i and j share a
 // leaf. `leaves` holds at most 255 trees of `stride` rows, a multiple of kLeafPadding.

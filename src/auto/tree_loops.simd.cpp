@@ -163,8 +163,8 @@ void fill_gradients(const State& state, Window window, const float* sketch, floa
   });
 }
 
-template <simd::Isa>
-float sum_leaves(const State& state, const std::uint8_t* leaves, float* sums) {
+template <simd::Isa, typename Leaf>
+float sum_leaves(const State& state, const Leaf* leaves, float* sums) {
   const State s = state;
   float squares = 0;
   for (Size i = 0; i < s.rows && s.outputs == 1; ++i) {
@@ -190,8 +190,8 @@ float sum_leaves(const State& state, const std::uint8_t* leaves, float* sums) {
   return squares;
 }
 
-template <simd::Isa>
-void update_odds(const State& state, const std::uint8_t* leaves, const float* factors) {
+template <simd::Isa, typename Leaf>
+void update_odds(const State& state, const Leaf* leaves, const float* factors) {
   const State s = state;
   for (Size i = 0; i < s.rows && s.outputs == 1; ++i) {
     s.odds[i] = least(most(s.odds[i] * factors[leaves[i]], kLeastOdds), 1 / kLeastOdds);
@@ -232,6 +232,8 @@ template Cut best_cut<kIsa>(const Level&, const Slots&, std::uint32_t);
 template void fill_gradients<kIsa>(const State&, Window, const float*, float*);
 template float sum_leaves<kIsa>(const State&, const std::uint8_t*, float*);
 template void update_odds<kIsa>(const State&, const std::uint8_t*, const float*);
+template float sum_leaves<kIsa>(const State&, const int*, float*);
+template void update_odds<kIsa>(const State&, const int*, const float*);
 template void count_shared_leaves<kIsa>(const std::uint8_t*, Size, Size, Size, float, float*);
 
 }  // namespace lusi::automatic::trees

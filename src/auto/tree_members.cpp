@@ -12,6 +12,8 @@ namespace lusi::automatic {
 namespace {
 
 constexpr Index kLeastTrees = 40;  // fewer make a poor kernel and a poor measure of relevance
+constexpr Index kTreesBetweenEffects = 10;
+constexpr double kNegligibleGain = 0.002;  // of the largest
 constexpr Index kKernelTrees = 255;
 constexpr double kKernelGamma = 1.5;  // over the ratio of noise to signal
 // A fold's score understates the mean of all folds' forests, and the kernels outnumber the trees.
@@ -73,21 +75,40 @@ void add_solution(Forest& forest, const Sample& sample, const Bins& bins, const 
   }
 }
 
+std::vector<LevelEffects> mean_level_effects(
+    const std::vector<std::unique_ptr<Booster>>& boosters) {
+  std::vector<LevelEffects> mean = boosters[0]->level_effects();
+  for (std::size_t k = 0; k < mean.size(); ++k) {
+    for (std::size_t fold = 1; fold < boosters.size(); ++fold)
+      mean[k].values += boosters[fold]->level_effects()[k].values;
+    mean[k].values /= static_cast<float>(boosters.size());
+  }
+  return mean;
+}
+
 // One member, the mean of its folds' forests.
 class ForestFamily : public Family {
  public:
-  ForestFamily(std::string title, LinkPrior prior, std::vector<Forest> forests, Matrix scores)
-      : Family(std::move(title), prior), forests_(std::move(forests)) {
+  ForestFamily(std::string title, LinkPrior prior, std::vector<Forest> forests, Matrix scores,
+               std::vector<LevelEffects> effects = {})
+      : Family(std::move(title), prior),
+        forests_(std::move(forests)),
+        effects_(std::move(effects)) {
     held_out.push_back(std::move(scores));
   }
 
   void keep(const std::vector<double>& factors, Ensemble& ensemble) override {
+    for (LevelEffects& effects : effects_) {
+      ensemble.level_effects.emplace_back(std::move(effects)).values *=
+          static_cast<float>(factors[0]);
+    }
     for (const Forest& forest : forests_)
       ensemble.forest.append(forest, factors[0] / forests_.size());
   }
 
  private:
   std::vector<Forest> forests_;
+  std::vector<LevelEffects> effects_;
 };
 
 }  // namespace
@@ -96,7 +117,7 @@ BoostedFolds::BoostedFolds(const Sample& sample, const Bins& bins, const Binning
                            Index scored, const Execution& execution) {
   const Index outputs = sample.outputs.cols();
   const BoostingPlan plan(sample.rows(), bins.cols(), outputs);
-  std::vector<std::optional<Booster>> boosters(sample.fold_count);
+  std::vector<std::unique_ptr<Booster>> boosters(sample.fold_count);
   const Index stride = std::max<Index>(plan.rounds / 30, 10);
   Matrix logits(scored, outputs);
   double least = kInfinity;
@@ -105,9 +126,12 @@ BoostedFolds::BoostedFolds(const Sample& sample, const Bins& bins, const Binning
     execution.report("boosting", static_cast<double>(rounds - stride) / plan.rounds);
     execution.parallel_for(sample.fold_count, [&](Index fold) {
       auto& booster = boosters[fold];
-      if (!booster) booster.emplace(sample, bins, binning, plan, static_cast<int>(fold), scored);
+      if (!booster)
+        booster =
+            std::make_unique<Booster>(sample, bins, binning, plan, static_cast<int>(fold), scored);
       for (Index k = 0; k < stride; ++k) {
         execution.check();
+        if (k % kTreesBetweenEffects == 0) booster->refit_level_effects();
         booster->add_tree();
       }
       booster->export_logits(logits);
@@ -117,6 +141,7 @@ BoostedFolds::BoostedFolds(const Sample& sample, const Bins& bins, const Binning
       least = loss;
       best = rounds;
       held_out = logits;
+      level_effects = mean_level_effects(boosters);
       gains.clear();
       for (const auto& booster : boosters) gains.push_back(booster->gains());
     }
@@ -139,9 +164,11 @@ std::vector<Vector> BoostedFolds::relevance(const Binning& binning,
     binned_of[column] = k;
   }
   std::vector<Vector> shares;
+  if (sources.empty()) return shares;
   for (const std::vector<float>& gain : gains) {
     Vector share(std::ssize(sources));
     for (Index k = 0; k < share.size(); ++k) share[k] = gain[binned_of[sources[k]]] + 1e-6;
+    share = (share.array() < kNegligibleGain * share.maxCoeff()).select(0, share);
     shares.emplace_back(share / share.sum());
   }
   return shares;
@@ -149,7 +176,7 @@ std::vector<Vector> BoostedFolds::relevance(const Binning& binning,
 
 std::unique_ptr<Family> boosted_family(const BoostedFolds& boosted) {
   auto family = std::make_unique<ForestFamily>("boosted trees", kLogitLink, boosted.forests,
-                                               boosted.held_out);
+                                               boosted.held_out, boosted.level_effects);
   family->prior = kBoostedPrior;
   return family;
 }

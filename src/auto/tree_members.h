@@ -5,21 +5,23 @@
 
 #include "auto/family.h"
 #include "auto/forest.h"
+#include "auto/level_effects.h"
 #include "auto/sample.h"
 
 namespace lusi::automatic {
 
 struct BoostedFolds {
   std::vector<Forest> forests;
-  std::vector<std::vector<float>> gains;  // of each binned column, in each fold
-  Matrix held_out;                        // logits of the sample's first rows
-  double noise_ratio = 1;                 // the variance left unexplained over that explained
+  std::vector<LevelEffects> level_effects;  // the mean over the folds
+  std::vector<std::vector<float>> gains;    // of each binned column, in each fold
+  Matrix held_out;                          // logits of the sample's first rows
+  double noise_ratio = 1;                   // the variance left unexplained over that explained
 
   // Boosts all folds in step, and stops where their joint loss on the first `scored` rows is least.
   BoostedFolds(const Sample& sample, const Bins& bins, const Binning& binning, Index scored,
                const Execution& execution);
 
-  // For each fold, each feature's share of the gain.
+  // For each fold, each feature's share of the gain; 0 where that is negligible.
   std::vector<Vector> relevance(const Binning& binning, const Features& features) const;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "features/sort.h"
 #include "linalg/blas.h"
 #include "lusi/errors.h"
 
@@ -44,7 +45,7 @@ Matrix fit_whitening(const Points& points, const Vector& weights) {
   }
   Matrix axes = Matrix::Zero(d, d);
   blas::syrk(1, centred, blas::Op::transposed, 0, axes);
-  const double ridge = std::max(1.0 * d / n, kLeastRidge) * axes.trace() / d + 1e-12;
+  const double ridge = std::max(static_cast<double>(d) / n, kLeastRidge) * axes.trace() / d + 1e-12;
   const Vector variances = blas::syevd(axes);
   for (Index k = 0; k < d; ++k) axes.col(k) *= std::pow(std::max(variances[k], 0.0) + ridge, -0.25);
   Matrix whitening(d, d);
@@ -55,11 +56,14 @@ Matrix fit_whitening(const Points& points, const Vector& weights) {
 }  // namespace
 
 RowMatrix gather(const Points& points, const Indices& rows, const Vector& scales) {
-  RowMatrix taken(std::ssize(rows), points.cols());
+  Indices columns = all_rows(scales.size());
+  std::erase_if(columns, [&](Index j) { return scales[j] == 0; });
+  RowMatrix taken(std::ssize(rows), scales.size() > 0 ? std::ssize(columns) : points.cols());
   for (Index i = 0; i < taken.rows(); ++i) {
+    const float* from = points.data() + rows[i] * points.cols();
     double* to = taken.data() + i * taken.cols();
-    std::copy_n(points.data() + rows[i] * points.cols(), points.cols(), to);
-    for (Index j = 0; j < scales.size(); ++j) to[j] *= scales[j];
+    if (scales.size() == 0) std::copy_n(from, points.cols(), to);
+    for (const Index j : columns) *to++ = from[j] * scales[j];
   }
   return taken;
 }
@@ -84,7 +88,9 @@ Views ViewCoding::transform(const Rows& cells, const Execution& execution) const
   const Index whitened_width = whitening.rows();
   Views views{
       {Points(cells.rows(), d), Points(cells.rows(), d), Points(cells.rows(), whitened_width)}};
-  auto& [standard, ranks, whitened] = views.points;
+  Points& standard = views.points[0];
+  Points& ranks = views.points[1];
+  Points& whitened = views.points[2];
   const auto code_block = [&](Index begin, Index size) {
     RowMatrix block = features.transform(cells.middleRows(begin, size), FeatureView::standard,
                                          execution.sized_for(0));

@@ -25,7 +25,7 @@ struct Views {
   const Points& operator[](RowView view) const { return points[static_cast<int>(view)]; }
 };
 
-// The listed rows, with column j multiplied by scales[j] unless `scales` is empty.
+// The listed rows. If there are scales, column j is multiplied by scales[j], or left out for 0.
 RowMatrix gather(const Points& points, const Indices& rows, const Vector& scales = {});
 
 struct ViewCoding {
