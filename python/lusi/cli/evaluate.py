@@ -10,7 +10,7 @@ from lusi._data import Floats, dataset
 from lusi._labelled import no_columns
 from lusi._text import format_table
 from lusi.cli.console import Result, progress_bar
-from lusi.cli.predictions import add_model_arguments, open_rows
+from lusi.cli.predictions import add_model_arguments, block_predictor, open_rows
 from lusi.cli.trainer import read_predicates
 from lusi.metrics import CONFIDENCE, Audit, Discrepancy, Scores
 from lusi.predicates import as_records
@@ -45,10 +45,10 @@ def run(args: argparse.Namespace) -> Result:
     if args.audit and not model.classes:
         raise ValueError("--audit needs class probabilities, and this model predicts a number")
     audited = [name for record in as_records(args.audit, ()) for name in record["columns"]]
-    with progress_bar() as progress, open_rows(model, args, progress) as rows:
+    with progress_bar() as progress, open_rows(model, args) as rows:
         found = read_evaluated(
             rows,
-            lambda table: model.predict(table.core, args.threads),
+            block_predictor(model, args.threads, progress),
             model.classes,
             (args.target, args.weights, args.groups),
             audited,

@@ -12,6 +12,7 @@ from lusi._output import check_outputs
 from lusi.cli.console import Result, note, progress_bar
 from lusi.cli.predictions import (
     add_model_arguments,
+    block_predictor,
     open_rows,
     prediction_columns,
     prediction_names,
@@ -41,7 +42,8 @@ def run(args: argparse.Namespace) -> Result:
     check_format(output)
     model: Any = _core.load_model(args.model)
     total = 0
-    with progress_bar() as progress, open_rows(model, args, progress) as rows:
+    with progress_bar() as progress, open_rows(model, args) as rows:
+        predict = block_predictor(model, args.threads, progress)
         carried = find_columns(args.id, rows.names, "--id")
         names = [rows.names[j] for j in carried] + prediction_names(model.classes)
         if len(set(names)) < len(names):
@@ -55,7 +57,7 @@ def run(args: argparse.Namespace) -> Result:
         in_summary = args.json and not output
         with nullcontext(gather) if in_summary else write_table(output, names) as write:
             for cells in rows.blocks:
-                predicted = model.predict(rows.table(cells).core, args.threads)
+                predicted = predict(rows.table(cells), cells.done)
                 ids = [cells.columns[j] for j in carried]
                 write(ids + prediction_columns(predicted, model.classes, args.threshold))
                 total += len(predicted)

@@ -1,16 +1,15 @@
 """What ``predict`` and ``evaluate`` share, and the predictions that ``fit`` also writes."""
 
 import argparse
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from lusi import _core
-from lusi._data import Floats, model_columns
+from lusi._data import Floats, Table, model_columns
 from lusi.cli.console import Progress
 from lusi.cli.reading import add_data_arguments, count, read_options
 from lusi.tables import ModelInput, Schema, open_for_model
@@ -41,16 +40,33 @@ def limit_reading_threads(args: argparse.Namespace) -> None:
 
 
 @contextmanager
-def open_rows(model: Any, args: argparse.Namespace, progress: Progress) -> Iterator[ModelInput]:
+def open_rows(model: Any, args: argparse.Namespace) -> Iterator[ModelInput]:
     """Open the data file, matched to the model's columns."""
     if args.threshold is not None and not model.classes:
         raise ValueError("--threshold needs a model of two classes, and this one predicts a number")
     limit_reading_threads(args)
     schema = Schema.from_metadata(model.metadata)
-    with open_for_model(
-        args.data, read_options(args), model_columns(model), schema, partial(progress, "predicting")
-    ) as rows:
+    with open_for_model(args.data, read_options(args), model_columns(model), schema) as rows:
         yield rows
+
+
+def block_predictor(
+    model: Any, threads: int, progress: Progress
+) -> Callable[[Table, float], Floats]:
+    """A function of each block in turn, and of the share of the file that ends with it."""
+    start = 0.0
+
+    def predict(table: Table, end: float) -> Floats:
+        nonlocal start
+        predicted: Floats = model.predict(
+            table.core,
+            threads,
+            lambda _, part: progress("predicting", start + part * (end - start)),
+        )
+        progress("predicting", start := end)
+        return predicted
+
+    return predict
 
 
 def prediction_names(classes: Sequence[str]) -> list[str]:

@@ -8,7 +8,7 @@ import shutil
 import sys
 import tempfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -48,10 +48,7 @@ _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
 
 @contextmanager
 def open_table(
-    path: str | os.PathLike[str],
-    options: ReadOptions,
-    hints: Hints,
-    progress: Callable[[float], None],
+    path: str | os.PathLike[str], options: ReadOptions, hints: Hints
 ) -> Iterator[Source]:
     """Open a file, or standard input for ``-``. Errors inside the block get the file's name."""
     name = "standard input" if path == "-" else os.fspath(path)
@@ -68,10 +65,11 @@ def open_table(
                     raise TableError(f"the file is packed with {archive}; unpack it, or use gzip")
             if start == _PARQUET or start in _WORKBOOKS:
                 binary = raw if file is raw and raw.seekable() else _copy(file, stack)
-                source = _open_binary(binary, start, options, hints, progress)
+                source = _open_binary(binary, start, options, hints)
             else:
                 source = _open_text(_decode(file, options.encoding, stack), options, hints)
-                source.blocks = _with_progress(source.blocks, raw, progress)
+                if not source.sparse:
+                    source.blocks = _with_progress(source.blocks, raw)
             if len(source.names) > _core.MAX_COLUMNS + _COLUMNS_BESIDE_FEATURES:
                 raise TableError(
                     f"there are {len(source.names):,} columns; the limit is {_core.MAX_COLUMNS:,}"
@@ -100,18 +98,12 @@ def _copy(stream: BinaryIO, stack: ExitStack) -> BinaryIO:
     return copy
 
 
-def _open_binary(
-    file: BinaryIO,
-    start: bytes,
-    options: ReadOptions,
-    hints: Hints,
-    progress: Callable[[float], None],
-) -> Source:
+def _open_binary(file: BinaryIO, start: bytes, options: ReadOptions, hints: Hints) -> Source:
     # Each of these libraries is loaded only for its own format.
     if start == _PARQUET:
         from lusi.tables.parquet import open_parquet
 
-        return open_parquet(file, progress)
+        return open_parquet(file)
     from lusi.tables.workbook import open_workbook
 
     return open_workbook(file, options, hints)
@@ -151,13 +143,10 @@ def _open_text(text: TextIO, options: ReadOptions, hints: Hints) -> Source:
     return open_delimited(head, text, options, hints)
 
 
-def _with_progress(
-    blocks: Iterator[Cells], file: BinaryIO, progress: Callable[[float], None]
-) -> Iterator[Cells]:
+def _with_progress(blocks: Iterator[Cells], file: BinaryIO) -> Iterator[Cells]:
     size = os.fstat(file.fileno()).st_size if file.seekable() else 0
     for cells in blocks:
-        yield cells
-        progress(file.tell() / size if size else 0.0)
+        yield cells._replace(done=file.tell() / size if size else 0.0)
 
 
 def _read_ahead(blocks: Iterator[Cells], reader: ThreadPoolExecutor) -> Iterator[Cells]:

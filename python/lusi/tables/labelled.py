@@ -57,7 +57,7 @@ class _Sample:
 
 def read_evaluated(
     rows: ModelInput,
-    predict: Callable[[Table], Floats],
+    predict: Callable[[Table, float], Floats],
     classes: Sequence[str],
     wanted: tuple[str | None, str | None, str | None],
     also: Sequence[str],
@@ -78,7 +78,7 @@ def read_evaluated(
         if len(cells.lines):
             table = rows.table(cells)
             parts.append(values)
-            predictions.append(predict(table))
+            predictions.append(predict(table, cells.done))
             others = [rows.reader.values(field, cells, keep=True) for field in extras]
             sample.add(np.column_stack([rows.pool_new_levels(table), *others]))
     outcomes.require_rows(len(parts), unlabelled)

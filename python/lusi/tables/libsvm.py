@@ -55,6 +55,7 @@ def open_libsvm(lines: Iterable[str]) -> Source:
             dense = np.zeros((width, len(bounds) - 1))
             dense[columns[entries] - lowest, rows] = values[entries]
             cells = [from_texts(labels[start : start + step]), *map(from_numpy, dense)]
-            yield Cells(cells, np.asarray(numbers[start : start + step]))
+            done = min((start + step) / len(labels), 1)
+            yield Cells(cells, np.asarray(numbers[start : start + step]), done)
 
     return Source(["label", *(f"x{lowest + j}" for j in range(width))], blocks(), sparse=True)

@@ -1,6 +1,6 @@
 """Parquet, a block of rows at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
@@ -10,22 +10,21 @@ import pyarrow.parquet
 from lusi.tables.source import BLOCK_CELLS, Cells, Source, TableError, tidy
 
 
-def open_parquet(file: BinaryIO, progress: Callable[[float], None]) -> Source:
+def open_parquet(file: BinaryIO) -> Source:
     """Numbers and times keep their types; other cells become text."""
     try:
         reader = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
     except (pa.ArrowException, OSError) as error:
         raise TableError(f"the Parquet file is damaged: {error}") from None
-    schema = reader.schema_arrow
+    schema, total = reader.schema_arrow, reader.metadata.num_rows
 
     def blocks() -> Iterator[Cells]:
         done = 0
         try:
             for batch in reader.iter_batches(max(BLOCK_CELLS // max(len(schema), 1), 256)):
                 rows = np.arange(done + 1, done + 1 + len(batch))
-                yield Cells([_plain(column) for column in batch.columns], rows)
                 done += len(batch)
-                progress(done / reader.metadata.num_rows)
+                yield Cells(list(map(_plain, batch.columns)), rows, done / max(total, 1))
         except (pa.ArrowException, OSError) as error:
             raise TableError(f"the Parquet file cannot be read after row {done}: {error}") from None
 

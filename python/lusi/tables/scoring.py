@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -178,7 +178,6 @@ def open_for_model(
     options: ReadOptions,
     columns: Sequence[Column],
     schema: Schema,
-    progress: Callable[[float], None] = lambda _: None,
 ) -> Iterator[ModelInput]:
     """Open a file, or standard input for ``-``, to be read as the training file was."""
     options = replace(
@@ -188,7 +187,7 @@ def open_for_model(
     )
     levels = {level for column in columns for level in (column.levels or ())[:_LEVELS_AS_HINTS]}
     names = [column.name for column in columns]
-    with open_table(path, options, Hints(names, levels), progress) as source:
+    with open_table(path, options, Hints(names, levels)) as source:
         yield ModelInput(source, options, columns, schema)
 
 

@@ -46,6 +46,7 @@ class Cells(NamedTuple):
 
     columns: list[pa.Array]
     lines: Integers
+    done: float = 1.0  # the share of the file that has been read with this block
 
     @classmethod
     def from_rows(cls, rows: Sequence[Sequence[str]], lines: Sequence[int], width: int) -> "Cells":
@@ -58,14 +59,16 @@ class Cells(NamedTuple):
         """The rows from ``start`` up to ``end``."""
         if end - start == len(self.lines):
             return self
-        return Cells([column[start:end] for column in self.columns], self.lines[start:end])
+        return Cells(
+            [column[start:end] for column in self.columns], self.lines[start:end], self.done
+        )
 
     def where(self, keep: Mask) -> "Cells":
         """The rows for which ``keep`` is true."""
         if keep.all():
             return self
         mask = from_numpy(keep)
-        return Cells([column.filter(mask) for column in self.columns], self.lines[keep])
+        return Cells([column.filter(mask) for column in self.columns], self.lines[keep], self.done)
 
 
 @dataclass

@@ -80,7 +80,12 @@ class Dataset:
     """
 
     def __init__(
-        self, source: Source, options: ReadOptions, roles: Roles, spool: IO[bytes]
+        self,
+        source: Source,
+        options: ReadOptions,
+        roles: Roles,
+        spool: IO[bytes],
+        progress: Callable[[float], None],
     ) -> None:
         self._spool = spool
         self._block_offsets: list[int] = []
@@ -96,6 +101,7 @@ class Dataset:
         self._missing = np.zeros(len(self._fields), dtype=np.int64)
         for cells in source.blocks:
             self._add(cells)
+            progress(cells.done)
         self._outcomes.require_rows(self.rows, self.unlabelled_rows)
 
         for column, count in zip(self._fields, self._missing, strict=True):
@@ -272,8 +278,8 @@ def read_training(
     hints = Hints([name for name in named if name and not name.isdecimal()])
     spool = tempfile.SpooledTemporaryFile(_BYTES_KEPT_IN_MEMORY)  # noqa: SIM115 - the dataset closes it
     try:
-        with open_table(path, options, hints, progress) as source:
-            return Dataset(source, options, roles, spool)
+        with open_table(path, options, hints) as source:
+            return Dataset(source, options, roles, spool, progress)
     except BaseException:
         spool.close()
         raise
