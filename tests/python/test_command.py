@@ -7,6 +7,7 @@ import io
 import json
 import os
 import pty
+import re
 import resource
 import signal
 import subprocess
@@ -90,6 +91,23 @@ def test_the_command_and_python_give_the_same_model(run, model):
     assert_allclose(predicted.iloc[:, 1:], estimator.predict_proba(new), atol=1e-12)
     assert_array_equal(predicted.iloc[:, 1:], lusi.load("m").predict_proba(new))
     assert_array_equal(predicted["prediction"], estimator.predict(new))
+
+
+def test_dates_and_truth_values_mean_the_same_in_a_file_and_in_a_frame(run):
+    frame = patients().assign(
+        age=lambda f: pd.Timestamp("2024-01-01") + pd.to_timedelta(f["age"], "D"),
+        sex=lambda f: f["sex"] == "F",
+    )
+    X = frame.drop(columns="y")
+    run.fit(frame)
+    expected = run.probabilities(X)
+    assert_allclose(lusi.load("m").predict_proba(X), expected, atol=1e-12)
+    lusi.save(lusi.AutoLusiClassifier().fit(X, frame["y"]), "m")
+    assert_allclose(run.probabilities(X), expected, atol=1e-12)
+    groups = ["--invariant", "group:age", "--invariant", "group:Sex=TRUE"]
+    text = run("fit", "train.csv", "-t", "y", "--no-cv", *groups)
+    assert re.search(r"^2024-\d\d-\d\d[ :\d]*<age<=2024-", text, re.MULTILINE)
+    assert "sex=1" in text
 
 
 def test_a_model_fitted_on_an_array_reads_columns_by_position(run):

@@ -27,6 +27,7 @@ from lusi.tables import (
 )
 
 ROWS = 40
+DAY = 86_400
 _random = np.random.default_rng(0)
 AGE = _random.integers(20, 80, ROWS)
 INCOME = _random.uniform(-5000, 90000, ROWS).round(2)
@@ -245,7 +246,7 @@ def test_the_options_that_errors_suggest_work(read):
     assert first_column(workbook(("A", TYPED[:5]), ("B", TYPED)), sheet="b") == AGE.tolist()
     assert first_column("x;y\n1,234;a\n2,500;b\n", decimal=",") == [1.234, 2.5]
     assert first_column("x;y\n1,234;a\n2,500;b\n", decimal=".") == [1234, 2500]
-    assert first_column("x,y\n01/02/1970,a\n02/01/1970,b\n", date_order="mdy") == [1, 31]
+    assert first_column("x,y\n01/02/1970,a\n02/01/1970,b\n", date_order="mdy") == [DAY, 31 * DAY]
     assert_array_equal(
         first_column("x,y\n1,a\nlost,b\n-9.0,b\n", missing=["lost", "-9"]), [1, np.nan, np.nan]
     )
@@ -259,20 +260,20 @@ def test_other_columns_settle_an_unclear_decimal_mark(read):
 @pytest.mark.parametrize(
     "form", ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y"]
 )
-def test_dates_are_days(form, read):
+def test_dates_are_seconds(form, read):
     days = 19_000 + 7 * AGE
     dates = [(date(1970, 1, 1) + timedelta(int(day))).strftime(form) for day in days]
     data, block = read(with_column("visit", dates))
-    assert_array_equal(block.table.values[:, 0], days)
+    assert_array_equal(block.table.values[:, 0], DAY * days)
     assert list(data.schema.dates) == ["visit"]
 
 
 def test_times_count_as_parts_of_a_day(read):
     cells = ["1970-01-02 06:00", "1970-01-02T08:00:00+02:00", "2 Jan 1970 6:00 am", "NA"]
     block = read(text([["t", "y"], *zip(cells, "abab", strict=True)]))[1]
-    assert_allclose(block.table.values[:, 0], [1.25, 1.25, 1.25, np.nan])
+    assert_allclose(block.table.values[:, 0] / DAY, [1.25, 1.25, 1.25, np.nan])
     block = read(parquet(t=[datetime(1970, 1, 2, 6), None], y=["a", "b"]))[1]
-    assert_allclose(block.table.values[:, 0], [1.25, np.nan])
+    assert_allclose(block.table.values[:, 0] / DAY, [1.25, np.nan])
 
 
 @pytest.mark.parametrize(
@@ -365,7 +366,7 @@ def test_small_blocks_give_the_same_table(read, monkeypatch):
 def test_a_model_reads_columns_by_name_and_with_its_own_types(read, read_for):
     data, _ = read("Room No,when,x,y\n12,31/01/1970,.5,a\n12b,30/01/1970,.7,b\n")
     (table,), rows = read_for(data, "extra,X,when,room_no\nz,,01/02/1970,12\nz,NA,,14\n")
-    assert_array_equal(table.values, [[0, 31, np.nan], [2, np.nan, np.nan]])
+    assert_array_equal(table.values, [[0, 31 * DAY, np.nan], [2, np.nan, np.nan]])
     assert table.columns[0].levels == ("12", "12b", "14")
     assert rows.new_category_cells == {"Room No": 1}
     with pytest.raises(TableError, match="lacks: 'when', 'x'"):
@@ -427,4 +428,4 @@ def test_lines_are_counted_through_cells_that_span_them(tmp_path):
 def test_dates_without_marks_and_a_very_long_cell(tmp_path):
     (tmp_path / "t").write_text(f"day,note,y\n19700102,{'a' * 200_000},no\n19700201,b,yes\n")
     with read_training(tmp_path / "t", ReadOptions(), Roles(target="y")) as data:
-        assert data.whole().table.values[:, 0].tolist() == [1, 31]
+        assert data.whole().table.values[:, 0].tolist() == [DAY, 31 * DAY]

@@ -1,6 +1,7 @@
 """``lusi evaluate``: a model's scores on labelled rows, and the invariants that it breaks."""
 
 import argparse
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from lusi.cli.predictions import add_model_arguments, block_predictor, open_rows
 from lusi.cli.trainer import read_predicates
 from lusi.metrics import CONFIDENCE, Audit, Discrepancy, Scores
 from lusi.predicates import as_records
+from lusi.tables.dates import spell_dates
 from lusi.tables.labelled import Evaluated, read_evaluated
 from lusi.tables.source import counted
 
@@ -69,7 +71,7 @@ def run(args: argparse.Namespace) -> Result:
     parts = ["\n".join(f"Note: {note}" for note in found.notes), f"{heading}\n{scores}"]
     if found.classes:
         decisions = _decisions(found, len(model.classes), args.threshold)
-        audit = _audit(found, args.audit)
+        audit = _audit(found, args.audit, rows.schema.dates)
         summary |= {"decisions": decisions, "audit": audit.to_dict(_CHECKS_IN_JSON)}
         parts += [
             _describe_decisions(decisions, found, args.threshold),
@@ -101,7 +103,7 @@ def _describe_decisions(decisions: Floats, found: Evaluated, threshold: float | 
     return f"Predictions{rule}:\n{format_table(header, rows)}"
 
 
-def _audit(found: Evaluated, forms: list[str]) -> Audit:
+def _audit(found: Evaluated, forms: list[str], dates: Collection[str]) -> Audit:
     rows = found.sample
     weights, groups = (None if a is None else a[rows] for a in (found.weights, found.groups))
     data = dataset(found.sample_table, found.targets[rows], found.classes, weights, groups)
@@ -109,7 +111,9 @@ def _audit(found: Evaluated, forms: list[str]) -> Audit:
     checks: Any = _core.audit(
         data, np.asfortranarray(found.predicted[rows]), predicates, CONFIDENCE
     )
-    return Audit(Discrepancy(**check) for check in checks)
+    return Audit(
+        Discrepancy(**check | {"name": spell_dates(check["name"], dates)}) for check in checks
+    )
 
 
 def _describe_audit(audit: Audit, rows: int, total: int) -> str:

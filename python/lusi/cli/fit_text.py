@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from lusi._text import format_table
+from lusi.tables.dates import spell_dates
 from lusi.tables.source import counted, listing
 from lusi.validation import Validation
 
@@ -14,6 +15,7 @@ Summary = Mapping[str, Any]
 _WIDTH = 100
 _MOST_LISTED = 12
 _MOST_INVARIANTS = 20
+_INVARIANT_KEYS = ("class", "observed", "target", "before", "fitted", "width", "multiplier")
 
 
 def describe_fit(summary: Summary, validation: Validation | None) -> str:
@@ -21,7 +23,7 @@ def describe_fit(summary: Summary, validation: Validation | None) -> str:
     model = summary["model"]
     parts = [
         "\n".join(_field(*pair) for pair in (*_data(summary), *_model(model))),
-        _invariants(model.get("invariants", ())),
+        _invariants(model["invariants"], summary["dates"]),
         repr(validation) if validation else "",
         "\n".join(_outputs(summary)),
     ]
@@ -79,27 +81,16 @@ def _model(model: Summary) -> Iterator[tuple[str, str]]:
     yield "Solver", f"{model['status']}; residuals: {residuals}"
 
 
-def _invariants(invariants: Sequence[Summary]) -> str:
+def _invariants(invariants: Sequence[Summary], dates: Sequence[str]) -> str:
     if not invariants:
         return ""
-    titles = {"name": "Invariant", "label": "class"}
-    wanted = (
-        "name",
-        "label",
-        "class",
-        "observed",
-        "target",
-        "before",
-        "fitted",
-        "width",
-        "multiplier",
-    )
-    keys = [key for key in wanted if any(item.get(key) is not None for item in invariants)]
+    keys = [key for key in _INVARIANT_KEYS if any(item.get(key) is not None for item in invariants)]
     rows = [
-        ["" if item[k] is None else item[k] for k in keys] for item in invariants[:_MOST_INVARIANTS]
+        [spell_dates(item["name"], dates), *("" if item[k] is None else item[k] for k in keys)]
+        for item in invariants[:_MOST_INVARIANTS]
     ]
     more = len(invariants) - len(rows)
-    table = format_table([titles.get(key, key) for key in keys], rows)
+    table = format_table(["Invariant", *keys], rows)
     return table + (f"\nand {more:,} more, which --json lists" if more else "")
 
 

@@ -207,5 +207,7 @@ def read_predicates(forms: Sequence[str], columns: Sequence[Column]) -> list[dic
         if record["kind"] == "group" and record["columns"][0] not in exact:
             names, equals, level = record["columns"][0].partition("=")
             record["columns"] = [respell(name.strip()) for name in names.split(",")]
+            is_number = Column(record["columns"][0]) in columns
+            level = {"false": "0", "true": "1"}.get(level.lower(), level) if is_number else level
             record["level"] = level if equals else None
     return records

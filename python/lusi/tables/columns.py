@@ -45,6 +45,7 @@ class Field:
     kind: Kind | None = None  # unknown until a block has a value in it
     unit: str = ""
     date_order: str | None = None
+    may_be_date: bool = False  # a model fitted in Python does not say which numbers were dates
     left_out: str = ""  # why
     spellings: Spellings | None = field(default=None, repr=False)
     dates: DateReader | None = field(default=None, repr=False)
@@ -124,6 +125,12 @@ class ColumnReader:
             if column.spellings is None:
                 column.spellings = Spellings(self._options)
             return column.spellings.encode(array)
+        if column.may_be_date and array.null_count < len(array):
+            column.may_be_date = False
+            if self.numbers.parse_plain(as_text(array[:_FEW])) is None and self._dates(
+                column
+            ).recognises(array):
+                column.kind = Kind.DATE
         if column.kind is Kind.DATE:
             return self._accept(column, cells, self._dates(column).parse(array))
         if pa.types.is_timestamp(array.type):

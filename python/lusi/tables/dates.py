@@ -1,9 +1,9 @@
-"""Dates and times, as days since 1970 began in UTC."""
+"""Dates and times, as seconds since 1970 began in UTC, which is how the estimators count them."""
 
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import date
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import pyarrow as pa
@@ -55,7 +55,7 @@ def _fields(text: str) -> dict[str, str]:
     return {key: value for key, value in match.groupdict().items() if value} if match else {}
 
 
-def _days(fields: dict[str, str], order: str) -> float:
+def _seconds(fields: dict[str, str], order: str) -> float:
     """NaN unless the fields make a date or a time of day."""
     if not fields:
         return np.nan
@@ -68,7 +68,7 @@ def _days(fields: dict[str, str], order: str) -> float:
         minute -= 60 * int(zone) + int(zone[0] + fields.get("zone_minute", "0"))
     seconds = 3600 * hour + 60 * minute + float(fields.get("second", 0))
     if "year" not in fields:
-        return seconds / _SECONDS_A_DAY
+        return seconds
     day, month = fields.get("day", "1"), fields.get("month", "")
     if "first" in fields:
         day, month = (fields["first"], fields["next"])[:: -1 if order == "mdy" else 1]
@@ -81,12 +81,28 @@ def _days(fields: dict[str, str], order: str) -> float:
         days = date(year, int(month), int(day)).toordinal() - _EPOCH
     except ValueError:
         return np.nan
-    return (days * _SECONDS_A_DAY + seconds) / _SECONDS_A_DAY
+    return days * _SECONDS_A_DAY + seconds
 
 
 def _evident_order(dates: Iterable[dict[str, str]]) -> str | None:
     votes = sum((int(d["first"]) > 12) - (int(d["next"]) > 12) for d in dates if "first" in d)
     return None if votes == 0 else "dmy" if votes > 0 else "mdy"
+
+
+def spell_dates(name: str, columns: Iterable[str]) -> str:
+    """A predicate's name, such as ``visit<=1704067200``, with these columns' bounds as dates."""
+
+    def spell(number: re.Match[str]) -> str:
+        moment = datetime(1970, 1, 1) + timedelta(seconds=round(float(number[0])))
+        return moment.isoformat(" ").removesuffix(" 00:00:00")
+
+    for column in map(re.escape, columns):
+        bound = r"-?\d[\d.]{0,13}(e\+0\d)?(?![\d.e])"
+        with suppress(OverflowError):
+            name = re.sub(rf"^{bound}(?=<=?{column}<)", spell, name)
+            for sign in ("<=", ">", "="):
+                name = re.sub(rf"(?<={column}{sign}){bound}$", spell, name)
+    return name
 
 
 class DateReader:
@@ -105,11 +121,11 @@ class DateReader:
             return bool(pa.types.is_timestamp(cells.type))
         texts = self._numbers.without_markers(cells)[0].drop_null()[:20].to_pylist()
         dates = [_fields(text) for text in texts]
-        valid = sum(any(np.isfinite(_days(d, order)) for order in ("dmy", "mdy")) for d in dates)
+        valid = sum(any(np.isfinite(_seconds(d, order)) for order in ("dmy", "mdy")) for d in dates)
         return 2 * valid > len(texts)
 
     def parse(self, cells: pa.Array) -> Parsed:
-        """The days of each cell."""
+        """The seconds of each cell."""
         if not is_text(cells) and not pa.types.is_timestamp(cells.type):
             cells = cells.cast(pa.string())
         if is_text(cells):
@@ -122,7 +138,7 @@ class DateReader:
             return parsed._replace(stray=parsed.stray & ~absent)
         ticks = to_floats(cells.cast(pa.int64()))
         seconds = ticks / _TICKS_A_SECOND[cells.type.unit]
-        return Parsed(seconds / _SECONDS_A_DAY, np.zeros(len(cells), dtype=bool))
+        return Parsed(seconds, np.zeros(len(cells), dtype=bool))
 
     def _parse_spelled(self, cells: pa.Array) -> Parsed:
         coded = cells.dictionary_encode(null_encoding="encode")
@@ -130,8 +146,8 @@ class DateReader:
         dates = [_fields(text or "") for text in texts]
         self.order = self.order or _evident_order(dates)
         order = self.order or self._order_in_training
-        days = np.array([_days(fields, order or "dmy") for fields in dates])
-        values = days[to_floats(coded.indices).astype(np.int64)]
+        seconds = np.array([_seconds(fields, order or "dmy") for fields in dates])
+        values = seconds[to_floats(coded.indices).astype(np.int64)]
         unclear = (
             t
             for t, d in zip(texts, dates, strict=True)

@@ -17,6 +17,7 @@ from lusi.tables.source import ReadOptions
 _PROBED_CELLS = 32
 _SURVEYED_CELLS = 50_000
 _THOUSANDS = {".": ",", ",": "."}
+_TRUTHS = from_texts(["false", "true"])  # 0 and 1, as in a frame
 _UNIT = re.compile(
     r"[-+(]*([$\u20ac\u00a3\u00a5\u20b9]?) ?[-+(]*[\d.,' ]*\d ?([^-\d\s.,:()+].{0,11})?\)?"
 )
@@ -102,6 +103,9 @@ class NumberReader:
         cells, absent = self.without_markers(cells)
         if plain := self.parse_plain(cells):
             return plain
+        truths = pc.index_in(pc.ascii_lower(cells), _TRUTHS)
+        if truths.null_count == cells.null_count:
+            return Parsed(to_floats(truths), np.zeros(len(cells), dtype=bool))
         cells = _respell(cells, unit)
         fits = _fits(cells, self._options.decimal or ".,")
         mark, doubt = self._choose_mark(cells, fits)

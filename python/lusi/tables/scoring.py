@@ -148,7 +148,8 @@ class ModelInput:
         if column.levels is not None:
             return Field(name, position, Kind.CATEGORY)
         kind = Kind.DATE if name in schema.dates else Kind.NUMBER
-        return Field(name, position, kind, schema.units.get(name, ""), schema.dates.get(name))
+        unit, order = schema.units.get(name, ""), schema.dates.get(name)
+        return Field(name, position, kind, unit, order, may_be_date=not schema.file_columns)
 
     def _name_columns(self) -> list[str]:
         """Where either file has no header, the columns go by position."""
