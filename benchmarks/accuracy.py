@@ -32,7 +32,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from accuracy_peers import PEERS, coded
-from accuracy_tables import Table, awkward, generated, read_folder, smooth, split
+from accuracy_tables import Split, Table, awkward, generated, read_folder, smooth, split
 from threadpoolctl import threadpool_limits
 
 from lusi import AutoLusiClassifier
@@ -50,9 +50,9 @@ SVC_MAX_ROWS = 15_000
 SMALLEST_PROBABILITY = 1e-6  # spares the peers that predict 0 an infinite log loss
 
 
-def measure(name: str, table: Table, rows: int | None, seed: int, cores: int) -> dict[str, float]:
+def measure(name: str, table: Table, rows: Split, cores: int) -> dict[str, float]:
     """Fits one model. lusi's time includes the coding of the columns; a peer's does not."""
-    train, test = split(table, rows, seed)
+    train, test = rows
     x, query = table.x.iloc[train], table.x.iloc[test]
     if name == OURS or name in PARTS:
         model = AutoLusiClassifier(without=PARTS.get(name, ()), n_jobs=cores)
@@ -81,12 +81,12 @@ def measure(name: str, table: Table, rows: int | None, seed: int, cores: int) ->
 
 def cached(name: str, table: Table, rows: int | None, seed: int, args: argparse.Namespace) -> dict:
     if name not in PEERS:
-        return measure(name, table, rows, seed, args.cores)
+        return measure(name, table, split(table, rows, seed), args.cores)
     train = table.x.iloc[split(table, rows, seed)[0]]
     digest = hashlib.sha256(pd.util.hash_pandas_object(train).to_numpy().tobytes()).hexdigest()
     path = args.cache / f"{name}-{table.name}-{digest[:16]}.json"
     if not path.exists():
-        path.write_text(json.dumps(measure(name, table, rows, seed, args.cores)))
+        path.write_text(json.dumps(measure(name, table, split(table, rows, seed), args.cores)))
     return json.loads(path.read_text())
 
 
@@ -124,11 +124,11 @@ def race(title: str, tables: list[Table], rows: int | None, args: argparse.Names
         too_slow = name == "SVC grid" and not rows and len(table.y) * 0.75 > SVC_MAX_ROWS
         if too_slow or name not in args.models:
             return np.nan
-        return measure(name, table, rows, args.seeds[0], args.cores)["seconds"]
+        return measure(name, table, split(table, rows, args.seeds[0]), args.cores)["seconds"]
 
     names = [OURS, "CatBoost", "SVC grid"]
     for name in set(names) & set(args.models):  # imports and starting workers are no part of a fit
-        measure(name, tables[0], 100, 0, args.cores)
+        measure(name, tables[0], split(tables[0], 100, 0), args.cores)
     times = pd.DataFrame(
         {name: {table.name: 1000 * seconds(name, table) for table in tables} for name in names}
     )
@@ -140,15 +140,16 @@ def race(title: str, tables: list[Table], rows: int | None, args: argparse.Names
 
 def growth(args: argparse.Namespace) -> None:
     table = smooth(70_000)
-    measure(OURS, table, 100, 0, args.cores)
+    train, test = split(table, None, args.seeds[0])
+    measure(OURS, table, (train[:100], test), args.cores)
     sizes = (500, 1000, 1200, 1250, 2000, 2400, 2500, 5000, 10_000, 20_000, 50_000)
-    results = {rows: measure(OURS, table, rows, args.seeds[0], args.cores) for rows in sizes}
+    results = {rows: measure(OURS, table, (train[:rows], test), args.cores) for rows in sizes}
     show("Training rows", pd.DataFrame(results).T[["brier", "seconds"]])
 
 
 def shapes(args: argparse.Namespace) -> None:
     results = {
-        f"{table.name}, {name}": measure(name, table, None, args.seeds[0], args.cores)
+        f"{table.name}, {name}": measure(name, table, split(table, None, args.seeds[0]), args.cores)
         for table in awkward()
         if not args.tables or table.name in args.tables
         for name in (OURS, "CatBoost")

@@ -12,6 +12,7 @@ from sklearn.datasets import make_friedman1
 from sklearn.model_selection import train_test_split
 
 TEST_ROWS = 2000
+Split = tuple[np.ndarray, np.ndarray]  # training rows and test rows
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def awkward() -> list[Table]:
     ]
 
 
-def split(table: Table, rows: int | None, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def split(table: Table, rows: int | None, seed: int) -> Split:
     """A stratified training sample of min(rows, 75%), and the test rows.
 
     The test is all other rows if `rows` is None, and otherwise at most TEST_ROWS of them.

@@ -45,23 +45,23 @@ Booster::Booster(const Sample& sample, const Bins& bins, const Binning& binning,
       held_rows_(sample.inside(fold, all_rows(scored))),
       effects_(LevelEffects::for_columns(sample.columns, outputs_)),
       gains_(bins.cols(), 0),
-      sketch_(4 * outputs_),
       histogram_(256 * std::max(8, 2 << plan.depth)),
+      sketch_(4 * outputs_),
       cumulative_gains_(bins.cols()) {
   Indices rows = sample.outside(fold, all_rows(sample.rows()));
   training_rows_ = std::ssize(rows);
-  double total = 0;
   std::vector<double> masses(outputs_, 0.5);
   for (const Index i : rows) {
     weights_.push_back(static_cast<float>(sample.weights[i]));
-    total += sample.weights[i];
+    total_weight_ += sample.weights[i];
+    largest_weight_ = std::max(largest_weight_, sample.weights[i]);
     typical_weight_ += sample.weights[i] * sample.weights[i];
     for (Index c = 0; c < outputs_; ++c) {
       targets_.push_back(static_cast<float>(sample.outputs(i, c)));
       masses[c] += sample.weights[i] * sample.outputs(i, c);
     }
   }
-  typical_weight_ /= total;
+  typical_weight_ /= total_weight_;
   rows.insert(rows.end(), held_rows_.begin(), held_rows_.end());
   bins_.resize(std::ssize(rows), bins.cols());
   for (Index j = 0; j < bins.cols(); ++j) {
@@ -79,7 +79,7 @@ Booster::Booster(const Sample& sample, const Bins& bins, const Binning& binning,
 
   // The first tree has one leaf, with the base rate.
   for (const double mass : masses) {
-    const double rest = outputs_ == 1 ? total + 1 - mass : total + 0.5 * outputs_;
+    const double rest = outputs_ == 1 ? total_weight_ + 1 - mass : total_weight_ + 0.5 * outputs_;
     values_.push_back(static_cast<float>(std::log(mass / rest)));
   }
   forest_.add_tree({}, values_);
@@ -94,6 +94,16 @@ trees::State Booster::state() {
   return {training_rows_, outputs_, targets_.data(), weights_.data(), odds_.data()};
 }
 
+// No gradient is larger than its row's weight, so with this unit no sum overflows.
+void Booster::fill_gradients(trees::Level& level) {
+  level.unit =
+      static_cast<float>(0x1p-30 * std::min(total_weight_, largest_weight_ * level.window.count));
+  simd::dispatch([&](auto isa) {
+    trees::fill_gradients<isa()>(state(), level.window, sketch_.data(), level.unit,
+                                 gradients_.data());
+  });
+}
+
 trees::Level Booster::begin_tree() {
   // Random signs keep the residuals' squared length in expectation; three classes need none.
   for (Index c = 0; c < outputs_ && outputs_ > 1; ++c) {
@@ -105,27 +115,25 @@ trees::Level Booster::begin_tree() {
   }
   const trees::Window window{static_cast<Index>(random_.below(training_rows_)),
                              std::min(plan_.window, training_rows_), training_rows_};
-  simd::dispatch([&](auto isa) {
-    trees::fill_gradients<isa()>(state(), window, sketch_.data(), gradients_.data());
-  });
   std::ranges::fill(leaves_, 0);
-  return {window,
-          leaves_.data(),
-          0,
-          gradients_.data(),
-          outputs_ == 1 ? 2 : 4,
-          kRidge,
-          kGainNoise * dispersion_,
-          histogram_.data()};
+  trees::Level level{window,
+                     leaves_.data(),
+                     0,
+                     gradients_.data(),
+                     0,
+                     outputs_ == 1 ? 2 : 4,
+                     kRidge,
+                     kGainNoise * dispersion_,
+                     histogram_.data()};
+  fill_gradients(level);
+  return level;
 }
 
 // Credits every column with its best first split, so that a wide table is not searched blindly.
 void Booster::screen_columns(trees::Level level) {
   level.window = {0, training_rows_, training_rows_};
   level.noise = 0;
-  simd::dispatch([&](auto isa) {
-    trees::fill_gradients<isa()>(state(), level.window, sketch_.data(), gradients_.data());
-  });
+  fill_gradients(level);
   const auto chance = static_cast<float>(2 + 2 * std::log(gains_.size()));
   for (int column = 0; column < std::ssize(gains_); ++column) {
     gains_[column] = std::max(search(level, column).second - chance, 0.0F);

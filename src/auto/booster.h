@@ -44,6 +44,7 @@ class Booster {
 
  private:
   trees::State state();
+  void fill_gradients(trees::Level& level);
   trees::Level begin_tree();
   void screen_columns(trees::Level level);
   int draw_column();
@@ -66,14 +67,17 @@ class Booster {
   Forest forest_;
   std::vector<LevelEffects> effects_;
   std::vector<std::vector<int>> levels_;  // for each of those, the rows as in `bins_`
-  double typical_weight_ = 0;             // the weighted mean of the weights
+  double total_weight_ = 0;
+  double largest_weight_ = 0;
+  double typical_weight_ = 0;  // the weighted mean of the weights
   std::vector<float> gains_;
   std::optional<Split> strongest_;  // of the last tree
   float dispersion_ = 1;            // the gain that chance gives to one degree of freedom
 
   // Scratch:
   std::vector<std::uint8_t> leaves_;
-  std::vector<float> gradients_, sketch_, histogram_, sums_, values_, cumulative_gains_;
+  std::vector<std::int32_t> gradients_, histogram_;
+  std::vector<float> sketch_, sums_, values_, cumulative_gains_;
   std::vector<int> tried_;
 };
 

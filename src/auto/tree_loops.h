@@ -18,16 +18,17 @@ struct Window {
 };
 
 // One level of a tree. For each row, `gradients` holds `width` (2 or 4) numbers: the curvature of
-// the loss and then its residuals.
+// the loss and then its residuals. They are whole multiples of `unit`, since integers add faster.
 struct Level {
   Window window;
   const std::uint8_t* leaves;
   int depth;
-  const float* gradients;
+  const std::int32_t* gradients;
+  float unit;
   int width;
   float ridge;
-  float noise;       // added to each gain, uniformly in -noise to noise
-  float* histogram;  // scratch for 256 bins of max(8, width << depth) numbers
+  float noise;              // added to each gain, uniformly in -noise to noise
+  std::int32_t* histogram;  // scratch for 256 bins of max(8, width << depth) numbers
 };
 
 // A column as it is searched: bin b falls in slot clamp(b + offset, 0, top) >> shift.
@@ -60,7 +61,8 @@ struct State {
 // Fills the gradients in the window. With several outputs the residuals are projected on three
 // directions: `sketch` holds 0 and those three numbers for each output. One output has width 2.
 template <simd::Isa>
-void fill_gradients(const State& state, Window window, const float* sketch, float* gradients);
+void fill_gradients(const State& state, Window window, const float* sketch, float unit,
+                    std::int32_t* gradients);
 
 // Adds each row's residuals, and after them its curvatures, to its leaf's 2 * outputs sums.
 // Returns the sum of the squared residuals. A Leaf is a std::uint8_t or an int.

@@ -12,6 +12,8 @@ constexpr int kFloats = kBytes / sizeof(float);
 constexpr float kLeastOdds = 1e-12F;
 
 using Floats [[gnu::vector_size(kBytes)]] = float;
+using Ints [[gnu::vector_size(kBytes)]] = std::int32_t;
+using IntQuad [[gnu::vector_size(16)]] = std::int32_t;
 using Quad [[gnu::vector_size(16)]] = float;
 using Pair [[gnu::vector_size(8)]] = float;
 using Bytes [[gnu::vector_size(kBytes)]] = std::uint8_t;
@@ -24,12 +26,12 @@ T load(const void* from) {
 }
 
 template <typename T>
-void store(float* to, T value) {
+void store(void* to, T value) {
   __builtin_memcpy(to, &value, sizeof value);
 }
 
 template <typename T>
-void add(float* to, T value) {
+void add(void* to, T value) {
   store(to, load<T>(to) + value);
 }
 
@@ -58,13 +60,13 @@ void fill_histogram(const Level& level, const Slots& slots, int spread) {
   const auto top = static_cast<std::int16_t>(slots.top);
   const int shift = slots.shift & 7;
   const auto cells_a_slot = static_cast<std::uint16_t>(1 << spread);
-  float* const histogram = level.histogram;
+  std::int32_t* const histogram = level.histogram;
   for_each_range(level.window, [&](Size begin, Size end) {
     for (; begin < end; begin += kChunk) {
       const Size count = least(kChunk, end - begin);
       const std::uint8_t* bins = slots.bins + begin;
       const std::uint8_t* leaves = level.leaves + begin;
-      const float* gradients = level.gradients + begin * Width;
+      const std::int32_t* gradients = level.gradients + begin * Width;
       std::uint16_t cells[kChunk];
       for (Size i = 0; i < count; ++i) {
         const auto moved = static_cast<std::int16_t>(bins[i] + offset);
@@ -73,10 +75,10 @@ void fill_histogram(const Level& level, const Slots& slots, int spread) {
       }
 #pragma GCC unroll 4
       for (Size i = 0; i < count; ++i) {
-        if constexpr (Width == 2) {
-          add(histogram + Size{2} * cells[i], load<Pair>(gradients + 2 * i));
+        if constexpr (Width == 2) {  // curvatures are not negative, so nothing is carried
+          add(histogram + Size{2} * cells[i], load<std::uint64_t>(gradients + 2 * i));
         } else {
-          add(histogram + Size{4} * cells[i], load<Quad>(gradients + 4 * i));
+          add(histogram + Size{4} * cells[i], load<IntQuad>(gradients + 4 * i));
         }
       }
     }
@@ -105,14 +107,15 @@ Cut best_cut_of_width(const Level& level, const Slots& slots, std::uint32_t seed
   Floats gains[256];
   for (int slot = 0; slot < count; ++slot) gains[slot] = Floats{};
   for (int p = 0; p < packs; ++p) {
-    Floats total{};
+    Ints total{};
     for (int slot = 0; slot < count; ++slot) {
-      total += load<Floats>(cells(slot, p));
+      total += load<Ints>(cells(slot, p));
       if (!slots.categorical) store(cells(slot, p), total);
     }
     for (int slot = 0; slot < count; ++slot) {
-      const Floats low = load<Floats>(cells(slot, p));
-      const Floats high = total - low;
+      const Ints below = load<Ints>(cells(slot, p));
+      const Floats low = __builtin_convertvector(below, Floats) * level.unit;
+      const Floats high = __builtin_convertvector(total - below, Floats) * level.unit;
       const Floats a = curvatures<Width>(low) + level.ridge;
       const Floats b = curvatures<Width>(high) + level.ridge;
       gains[slot] += (low * low * b + high * high * a) / (a * b);
@@ -140,14 +143,16 @@ Cut best_cut(const Level& level, const Slots& slots, std::uint32_t seed) {
 }
 
 template <simd::Isa>
-void fill_gradients(const State& state, Window window, const float* sketch, float* gradients) {
+void fill_gradients(const State& state, Window window, const float* sketch, float unit,
+                    std::int32_t* gradients) {
   const State s = state;
+  const float scale = 1 / unit;
   for_each_range(window, [&](Size begin, Size end) {
     for (Size i = begin; i < end && s.outputs == 1; ++i) {
       const float q = 1 / (1 + s.odds[i]);
       const float p = s.odds[i] * q;
-      gradients[2 * i] = s.weights[i] * p * q;
-      gradients[2 * i + 1] = s.weights[i] * (s.targets[i] - p);
+      gradients[2 * i] = static_cast<std::int32_t>(scale * s.weights[i] * p * q);
+      gradients[2 * i + 1] = static_cast<std::int32_t>(scale * s.weights[i] * (s.targets[i] - p));
     }
     for (Size i = begin; i < end && s.outputs > 1; ++i) {
       Quad cell{};
@@ -158,7 +163,7 @@ void fill_gradients(const State& state, Window window, const float* sketch, floa
         curvature += p * (1 - p);
       }
       cell[0] = curvature / 2;
-      store(gradients + 4 * i, cell * s.weights[i]);
+      store(gradients + 4 * i, __builtin_convertvector(cell * (scale * s.weights[i]), IntQuad));
     }
   });
 }
@@ -229,7 +234,7 @@ void count_shared_leaves(const std::uint8_t* leaves, Size stride, Size trees, Si
 }
 
 template Cut best_cut<kIsa>(const Level&, const Slots&, std::uint32_t);
-template void fill_gradients<kIsa>(const State&, Window, const float*, float*);
+template void fill_gradients<kIsa>(const State&, Window, const float*, float, std::int32_t*);
 template float sum_leaves<kIsa>(const State&, const std::uint8_t*, float*);
 template void update_odds<kIsa>(const State&, const std::uint8_t*, const float*);
 template float sum_leaves<kIsa>(const State&, const int*, float*);
