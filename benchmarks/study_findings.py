@@ -18,6 +18,9 @@ import lusi
 # Four values of gamma to a decade and more samples, so that a gain is not the luck of either.
 FINE = {"classes": ["SVM", "vSVM"], "repetitions": 1000}
 FINE |= {"grid": {"regularization": np.logspace(-4, -1, 13)}}
+# Unlike the thesis's, this kernel has no direction, which leaves only that of V.
+GAUSSIAN = {"classes": ["SVM", "vSVM"], "model": {"kernel": "rbf", "bandwidth": 0.3}}
+GAUSSIAN |= {"grid": {"regularization": np.logspace(-2, 1, 10)}}
 
 
 def means(results):
@@ -49,8 +52,10 @@ def simulations():
     rows = [
         *gains(thesis, "`thesis`", usual),
         *gains(run(**FINE), "`thesis`, fine", "SVM:vSVM"),
+        *gains(run(**GAUSSIAN), "`thesis`, Gaussian", "SVM:vSVM"),
         *gains(run("mirrored"), "`mirrored`", "SVM:vSVM"),
         *gains(run("mirrored", **FINE), "`mirrored`, fine", "SVM:vSVM"),
+        *gains(run("mirrored", **GAUSSIAN), "`mirrored`, Gaussian", "SVM:vSVM"),
         *gains(run("uniform"), "`uniform`", "SVM:vSVM vSVM:vSVM_I2"),
         *gains(run("crossings"), "`crossings`", usual),
         *gains(run("validated"), "`validated`", "SVM:vSVM vSVM:vSVM_I2 vSVM:vSVM_I4", "validated"),
