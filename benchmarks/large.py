@@ -3,6 +3,7 @@
     python benchmarks/large.py nystroem          # against scikit-learn's Nystroem + Ridge
     python benchmarks/large.py sizes [FOLDER]    # across the change of back end
     python benchmarks/large.py exact             # full rank against the dense back end
+    python benchmarks/large.py command           # `lusi fit --kernel rbf` on up to 5,000,000 rows
 
 The tables are generated. FOLDER holds CSV tables with the label last; with it, `sizes` uses the
 largest binary one instead.
@@ -11,14 +12,20 @@ largest binary one instead.
 from __future__ import annotations
 
 import argparse
+import json
 import resource
+import subprocess
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
@@ -114,11 +121,36 @@ def exact() -> None:
         print(f"| {v_matrix} | {abs(low - dense).max():.0e} |")
 
 
+def write_parquet(path: Path, rows: int) -> None:
+    def block(seed: int) -> pa.Table:
+        x, y = generated(100_000, seed)
+        return pa.table({f"x{j}": x[:, j] for j in range(FEATURES)} | {"y": y})
+
+    with pq.ParquetWriter(path, block(0).schema, compression="none", use_dictionary=False) as file:
+        for seed in range(rows // 100_000):
+            file.write_table(block(seed))
+
+
+def command() -> None:
+    print("| Rows | Passes | Seconds | Peak MB |\n|---|---|---|---|")
+    with TemporaryDirectory() as folder:
+        for rows in (500_000, 5_000_000):  # rising, since the peak is that of all children
+            path = Path(folder, "table.parquet")
+            write_parquet(path, rows)
+            fit = ["fit", str(path), "--target", "y", "--kernel", "rbf", "--no-cv", "--json"]
+            start = time.perf_counter()
+            summary = json.loads(subprocess.check_output([sys.executable, "-m", "lusi", *fit]))
+            seconds = time.perf_counter() - start
+            peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6
+            print(f"| {rows:,} | {summary['model']['passes']} | {seconds:.1f} | {peak:,.0f} |")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("part", choices=["nystroem", "sizes", "exact"])
+    parser.add_argument("part", choices=["nystroem", "sizes", "exact", "command"])
     parser.add_argument("folder", nargs="?", type=Path)
     args = parser.parse_args()
-    {"nystroem": nystroem, "sizes": lambda: sizes(args.folder), "exact": exact}[args.part]()
+    parts = {"nystroem": nystroem, "exact": exact, "command": command}
+    sizes(args.folder) if args.part == "sizes" else parts[args.part]()

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 import dask
 import dask.array as da
 import numpy as np
+from dask.base import compute
+from dask.delayed import delayed
 from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
 
@@ -47,11 +49,11 @@ class Partitions:
         """`encode` turns labels into classes. Without it the targets are numbers."""
         given = {"X": X, "y": y, "sample_weight": weights, "groups": groups}
         pieces = {name: _pieces(part) for name, part in given.items() if _is_column(part)}
-        lengths = {name: [dask.delayed(len)(p) for p in parts] for name, parts in pieces.items()}
+        lengths = {name: [delayed(len)(p) for p in parts] for name, parts in pieces.items()}
         if "y" not in pieces:
             raise ValueError(f"y must have a value for each row, but is {y!r}")
-        labels = [dask.delayed(_distinct)(piece) for piece in pieces["y"]] if encode else []
-        lengths, labels = dask.compute(lengths, labels)
+        labels = [delayed(_distinct)(piece) for piece in pieces["y"]] if encode else []
+        lengths, labels = compute(lengths, labels)
         self.rows = sum(lengths["X"])
         self.columns = X.shape[1]
         for name, own in lengths.items():
@@ -72,7 +74,7 @@ class Partitions:
             for name in ("y", "sample_weight", "groups")
         ]
         self._blocks = [
-            dask.delayed(partial(_read, classes), name="read", pure=False)(*parts)
+            delayed(partial(_read, classes), name="read", pure=False)(*parts)
             for length, *parts in zip(lengths["X"], pieces["X"], *others, strict=True)
             if length > 0
         ]
@@ -81,11 +83,11 @@ class Partitions:
         """What `_core.fit_lusi_streamed` calls for each pass."""
 
         def run(step: _core.Pass, _report: object) -> Any:
-            shared = dask.delayed(step, traverse=False)
-            tallies = [dask.delayed(_tally)(shared, block, threads) for block in self._blocks]
+            shared = delayed(step, traverse=False)
+            tallies = [delayed(_tally)(shared, block, threads) for block in self._blocks]
             while len(tallies) > 1:
                 tallies = [
-                    dask.delayed(_merge)(shared, *tallies[k : k + _MERGED_AT_ONCE])
+                    delayed(_merge)(shared, *tallies[k : k + _MERGED_AT_ONCE])
                     for k in range(0, len(tallies), _MERGED_AT_ONCE)
                 ]
             with dask.config.set(_LARGE_GRAPH):
@@ -95,11 +97,11 @@ class Partitions:
 
     def predicted(self, model: _core.Model, threads: int) -> Iterator[tuple[_core.Dataset, Floats]]:
         """Each partition with the model's predictions, fetched a few at a time."""
-        shared = dask.delayed(model, traverse=False)
-        pairs = [(b, dask.delayed(_predict_block)(shared, b, threads)) for b in self._blocks]
+        shared = delayed(model, traverse=False)
+        pairs = [(b, delayed(_predict_block)(shared, b, threads)) for b in self._blocks]
         for k in range(0, len(pairs), _FETCHED_AT_ONCE):
             with dask.config.set(_LARGE_GRAPH):
-                fetched = dask.compute(*pairs[k : k + _FETCHED_AT_ONCE])
+                fetched = compute(*pairs[k : k + _FETCHED_AT_ONCE])
             for block, predictions in fetched:
                 yield dataset(*block), predictions
 
@@ -121,7 +123,7 @@ def rows_that_fit(X: Any, budget: float | None = None) -> int:
 
 def row_count(X: Any) -> int:
     """Counts the rows where the partitions' lengths are unknown."""
-    return int(sum(dask.compute(*map(dask.delayed(len), _pieces(X)))))
+    return int(sum(compute(*map(delayed(len), _pieces(X)))))
 
 
 def gather(X: Any, *others: Any, reason: str, budget: float | None = None) -> tuple[Any, ...]:
@@ -133,7 +135,7 @@ def gather(X: Any, *others: Any, reason: str, budget: float | None = None) -> tu
             f"{reason} needs all {rows:,} rows in one process, about {needed / 1e6:,.0f} MB, and "
             f"the budget holds {most:,}; do without it, or fit a sample"
         )
-    return tuple(dask.compute(X, *others, traverse=False))
+    return tuple(compute(X, *others, traverse=False))
 
 
 def fit_auto_on_sample(
@@ -155,7 +157,7 @@ def fit_auto_on_sample(
     return model
 
 
-def predict(estimator: Any, method: str, X: Any, arguments: dict[str, Any]) -> da.Array:
+def predict(estimator: Any, method: str, X: Any, arguments: dict[str, Any]) -> Any:
     """A method's results on each partition, as an array that is not computed yet."""
     if X.ndim > 1:
         estimator._table(header(X))  # wrong columns are refused now
@@ -163,12 +165,12 @@ def predict(estimator: Any, method: str, X: Any, arguments: dict[str, Any]) -> d
     one_row = getattr(estimator, method)(Table(columns, np.zeros((1, len(columns)))), **arguments)
     serial = copy.copy(estimator)
     serial.n_jobs = estimator.n_jobs or 1  # the scheduler has the cores
-    shared = dask.delayed(partial(getattr(serial, method), **arguments), traverse=False)
+    shared = delayed(partial(getattr(serial, method), **arguments), traverse=False)
     pieces = _pieces(X)
     lengths = X.chunks[0] if isinstance(X, da.Array) else [np.nan] * len(pieces)
     results = [
         da.from_delayed(
-            dask.delayed(_apply)(shared, piece, one_row[:0]),
+            delayed(_apply)(shared, piece, one_row[:0]),
             (length, *one_row.shape[1:]),
             meta=one_row[:0],
         )
@@ -196,9 +198,9 @@ def _realigned(pieces: list[Any], lengths: list[int], wanted: list[int]) -> list
         return pieces
     spans = list(pairwise(np.cumsum([0, *lengths]).tolist()))
     return [
-        dask.delayed(np.concatenate)(
+        delayed(np.concatenate)(
             [
-                dask.delayed(as_array)(piece)[max(start - low, 0) : stop - low]
+                delayed(as_array)(piece)[max(start - low, 0) : stop - low]
                 for piece, (low, high) in zip(pieces, spans, strict=True)
                 if low < stop and start < high
             ]

@@ -23,23 +23,6 @@ struct Setting {
 constexpr Index kGridRows = 250;
 constexpr Index kChainGridRows = 5000;
 
-// The root mean square distance between points over sqrt 2, or its counterpart for the kernel.
-double natural_bandwidth(const Sample& sample, KernelKind kind) {
-  const double total = sample.weights.sum();
-  double sum = 0;
-  for (Index k = 0; k < sample.points.cols(); ++k) {
-    const double mean =
-        kind == KernelKind::poly ? 0 : sample.weights.dot(sample.points.col(k)) / total;
-    double variance = 0;
-    for (Index i = 0; i < sample.rows(); ++i) {
-      variance += sample.weights[i] / total * std::pow(sample.points(i, k) - mean, 2);
-    }
-    sum += kind == KernelKind::laplace ? std::sqrt(variance) : variance;
-  }
-  if (!(sum > 1e-280)) return 1;
-  return kind == KernelKind::laplace ? sum : std::sqrt(sum);
-}
-
 // The held-out loss on one sample, for any Setting.
 class Scorer {
  public:
@@ -238,6 +221,22 @@ class Search {
 };
 
 }  // namespace
+
+double natural_bandwidth(const Sample& sample, KernelKind kind) {
+  const double total = sample.weights.sum();
+  double sum = 0;
+  for (Index k = 0; k < sample.points.cols(); ++k) {
+    const double mean =
+        kind == KernelKind::poly ? 0 : sample.weights.dot(sample.points.col(k)) / total;
+    double variance = 0;
+    for (Index i = 0; i < sample.rows(); ++i) {
+      variance += sample.weights[i] / total * std::pow(sample.points(i, k) - mean, 2);
+    }
+    sum += kind == KernelKind::laplace ? std::sqrt(variance) : variance;
+  }
+  if (!(sum > 1e-280)) return 1;
+  return kind == KernelKind::laplace ? sum : std::sqrt(sum);
+}
 
 Sample subsample(const Sample& sample, Index rows) {
   const bool by_unit = !sample.units.empty() && sample.fold_sums.empty() &&

@@ -16,6 +16,9 @@ struct Tuned {
 Problem problem_on(const Sample& sample, const Weighting& weighting, BackendKind backend,
                    const Kernel& kernel, double regularization);
 
+// The root mean square distance between points over sqrt 2, or its counterpart for the kernel.
+double natural_bandwidth(const Sample& sample, KernelKind kind);
+
 // Whole units, in a fixed random order, until there are enough rows. Large units are thinned.
 Sample subsample(const Sample& sample, Index rows);
 

@@ -1,13 +1,16 @@
 // Exact leave-one-out on a dense subsample finds the valley. The low-rank problem then walks
 // downhill by its error on held-out rows. A bandwidth costs a sum over the rows, and a gamma only
-// a factorisation, so each bandwidth gets its best gamma.
+// a factorisation, so each bandwidth gets its best gamma. Bandwidths are compared within the
+// bounds: a wide kernel can meet them on many rows only by flattening the whole fit.
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numbers>
 
 #include "linalg/tiled.h"
 #include "lusi/random.h"
 #include "model/tuning.h"
+#include "solver/constraints.h"
 #include "solver/low_rank.h"
 
 namespace lusi {
@@ -71,6 +74,8 @@ class HoldOut {
         weighting_(kept_.weighting(options)),
         loads_(weighting_.times(kept_.outputs, execution)),
         tunes_regularization_(!options.regularization),
+        weighs_bounds_(options.bounded && options.tunes_bandwidth() &&
+                       (floor > -kInfinity || ceiling < kInfinity)),
         least_share_(kLeastRegularization * table_weight / weight()),
         floor_(floor),
         ceiling_(ceiling) {}
@@ -88,24 +93,49 @@ class HoldOut {
     const double trace =
         gram.diagonal().head(basis.rank()).sum() + (kernel.has_bandwidth() ? weight() : 0);
     const double least = tunes_regularization_ ? least_share_ * trace : 0;
-    std::map<int, Tuned> tried;
+    const auto gamma = [&](int step) {
+      return std::max(regularization, least) * std::pow(10, step / 2.0);
+    };
+    std::optional<NormalEquations> chosen;
+    double lowest = kInfinity;
     const auto try_step = [&](int step) {
-      if (step < 0 && std::max(regularization, least) * std::pow(10, step / 2.0) < least)
-        return kInfinity;
-      const double gamma = std::max(regularization, least) * std::pow(10, step / 2.0);
-      const auto equations = NormalEquations::factor(gram, basis, gamma, execution);
+      if (gamma(step) < least) return kInfinity;
+      auto equations = NormalEquations::factor(gram, basis, gamma(step), execution);
       const double found =
-          equations
-              ? loss(expansion_of(basis, equations->solve(sides, execution), execution), execution)
-              : kInfinity;
-      tried[step] = {kernel, gamma, found};
+          equations ? loss(basis, equations->solve(sides, execution), execution) : kInfinity;
+      if (found < lowest * (1 - kLeastGain)) {
+        lowest = found;
+        chosen = std::move(equations);
+      }
       return found;
     };
-    return tried.at(walk(try_step, tunes_regularization_ ? 10 : 0, 0));
+    const int step = walk(try_step, tunes_regularization_ ? 10 : 0, 0);
+    if (chosen && weighs_bounds_)
+      lowest = loss(basis, bounded_fit(features, *chosen, sides, execution), execution);
+    return {kernel, gamma(step), lowest};
   }
 
  private:
-  double loss(const Expansion& expansion, const Execution& execution) const {
+  // Roughly, and for a few outputs, which is enough to compare bandwidths.
+  Matrix bounded_fit(const Matrix& features, const NormalEquations& equations, Matrix sides,
+                     const Execution& execution) const {
+    constexpr Index kOutputs = 3;
+    constexpr double kTolerance = 0.05;
+    const LowRankSmoother smoother(features, equations, features.cols());
+    const Matrix no_invariants(features.cols(), 0);
+    ConstraintLayer<double> layer;
+    layer.reset(smoother, no_invariants, execution);
+    for (Index c = 0; c < sides.cols(); c += (sides.cols() + kOutputs - 1) / kOutputs) {
+      layer.set_load({loads_.col(c).data(), static_cast<std::size_t>(loads_.rows())}, {},
+                     execution);
+      layer.solve({{}, {}, floor_, ceiling_}, {kTolerance}, execution);
+      sides.col(c) = smoother.project(layer.load(), execution);
+    }
+    return equations.solve(sides, execution);
+  }
+
+  double loss(const Basis& basis, const Matrix& coordinates, const Execution& execution) const {
+    const Expansion expansion = expansion_of(basis, coordinates, execution);
     const Matrix errors =
         expansion.evaluate(held_.points, execution).cwiseMax(floor_).cwiseMin(ceiling_) -
         held_.outputs;
@@ -119,6 +149,7 @@ class HoldOut {
   Weighting weighting_;
   Matrix loads_;
   bool tunes_regularization_;
+  bool weighs_bounds_;
   double least_share_;
   double floor_;
   double ceiling_;
@@ -134,6 +165,15 @@ Tuned tune_low_rank(const Sample& sample, const RowMatrix& centres, double table
       subsample(sample, std::min(sample.rows(), std::clamp<Index>(centres.rows() / 2, 600, 1500)));
   Tuned tuned = tune(few, options, BackendKind::dense, floor, ceiling, execution.part(0, 0.2));
   double tuned_weight = options.regularization ? table_weight : few.weights.sum();
+
+  // Few rows often prefer the limit in which the kernel is a polynomial, a long walk from here.
+  if (const double widest = std::numbers::sqrt2 * natural_bandwidth(sample, options.kernel);
+      options.tunes_bandwidth() && tuned.kernel.bandwidth > widest) {
+    if (!options.regularization)
+      tuned.regularization *= std::pow(tuned.kernel.bandwidth / widest, 3);
+    tuned.kernel.bandwidth = widest;
+    tuned.loss.reset();
+  }
 
   const Sample many = subsample(sample, std::min(sample.rows(), kMostRows));
   if (const auto [kept, held] = split(many); !held.empty() && few.rows() < sample.rows()) {

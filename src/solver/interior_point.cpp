@@ -47,6 +47,8 @@ class InteriorPoint {
   // Factors (1) and solves it for t = 0. Returns how far that step moves f.
   double predict();
   void correct();
+  // Then the steps may be short only because the barriers are stiff.
+  bool diverged() const { return diverged_; }
   InteriorSolution finish(double tolerance);
 
  private:
@@ -77,6 +79,8 @@ class InteriorPoint {
   Array gradient_;  // at the start; `remaining_` of it is left
   Vector tie_;      // A'(f - origin) - w
   double remaining_ = 1;
+  double least_products_ = kInfinity;
+  bool diverged_ = false;
 
   Chain<double> stiff_;
   Array stiffness_;   // D
@@ -118,9 +122,12 @@ InteriorPoint::InteriorPoint(const Chain<double>& chain, const ConstView<>& inva
   gradient_.head(n_) -= Eigen::Map<const Array>(load.data(), n_);
   const double product = std::max(gradient_.abs().sum() / n_, 1e-30);
 
+  // An invariant can hold rows exactly on a bound. The multipliers then have no limit, unless the
+  // bounds give way by more than the rounding errors.
+  const double room = 1e-13 * std::max(std::abs(level), 1.0);
   for (Index first = 0; first < n_; first += kBlock) {
-    add_barriers(first, std::min(kBlock, n_ - first), limits.floor, limits.ceiling, level, 1,
-                 product);
+    add_barriers(first, std::min(kBlock, n_ - first), limits.floor - room, limits.ceiling + room,
+                 level, 1, product);
   }
   for (Index j = 0; j < m_; ++j) {
     const auto column = invariants.col(j);
@@ -204,6 +211,8 @@ void InteriorPoint::correct() {
     products += (b.slack * b.dual).sum();
     second_order += (b.change * b.slack).sum();
   }
+  least_products_ = std::min(least_products_, products);
+  diverged_ = !(products <= 1e3 * least_products_);
   const double reach = 1 / steepest;
   const double shrinkage = std::max(1 - reach + reach * reach * second_order / products, 0.0);
   const double aim = std::pow(shrinkage, 3) * products / total_weight_;
@@ -255,7 +264,7 @@ InteriorSolution InteriorPoint::finish(double tolerance) {
   for (Index i = 0; i < n_; ++i) solution.fitted[i] = taylor_[(i + 1) * order_];
   solution.load = Eigen::Map<const Vector>(load_.data(), n_);
   ConstraintResult& result = solution.result;
-  result.slackness = step_.head(n_).abs().maxCoeff<Eigen::PropagateNaN>();
+  result.slackness = diverged_ ? kInfinity : step_.head(n_).abs().maxCoeff<Eigen::PropagateNaN>();
   result.violation = std::max({0.0, limits_.floor - solution.fitted.minCoeff(),
                                solution.fitted.maxCoeff() - limits_.ceiling});
   for (const Barrier& b : barriers_) {
@@ -286,7 +295,7 @@ InteriorSolution solve_interior(const Chain<double>& chain, const ConstView<>& i
   InteriorPoint method(chain, invariants, load, origin, limits);
   const Index most = std::min<Index>(options.max_steps, kMaxIterations);
   Index steps = 0;
-  for (; method.predict() > options.tolerance / 2 && steps < most; ++steps) {
+  for (; method.predict() > options.tolerance / 2 && steps < most && !method.diverged(); ++steps) {
     execution.check();
     method.correct();
   }

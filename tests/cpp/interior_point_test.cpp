@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "linalg/double_double.h"
+#include "lusi/errors.h"
 #include "lusi/random.h"
 
 namespace lusi {
@@ -114,7 +115,7 @@ TEST(InteriorPointOnManyRows, NeverCallsAnUnfinishedFitSolved) {
   };
   EXPECT_EQ(status({.max_steps = 2}), Status::out_of_steps);
   e.load[7] = NAN;
-  EXPECT_EQ(status({}), Status::inaccurate);
+  EXPECT_THROW(status({}), InputError);
 }
 
 }  // namespace
