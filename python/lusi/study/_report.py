@@ -63,7 +63,8 @@ def verdict(rows: "list[Row]") -> str:
     if better and worse:
         return f"mixed ({better} better and {worse} worse of {len(rows)})"
     if worse:
-        return f"no, {'it is' if 2 * worse > len(rows) else 'sometimes'} worse ({worse} of {len(rows)})"
+        how_often = "it is" if 2 * worse > len(rows) else "sometimes"
+        return f"no, {how_often} worse ({worse} of {len(rows)})"
     if better:
         return f"{'yes' if 2 * better > len(rows) else 'sometimes'} ({better} of {len(rows)})"
     return "no clear difference"
