@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <vector>
 
 namespace lusi {
@@ -13,12 +12,5 @@ struct QuadratureRule {
 
 /// The rule on [low, high] that is exact for polynomials of degree below 2 * points.
 QuadratureRule gauss_legendre(int points, double low, double high);
-
-/// The integral of f over a finite range, by splitting where the error is largest until its
-/// estimate is at most tolerance * max(1, |integral|). Throws std::runtime_error if f is not finite
-/// or that is not reached. A jump or kink very near the end of a part can go unseen, so integrate
-/// between those that are known.
-double integrate(const std::function<double(double)>& f, double low, double high,
-                 double tolerance = 1e-10);
 
 }  // namespace lusi

@@ -1,6 +1,7 @@
 """Arrays and pandas or Polars frames as tables. Neither frame library is imported."""
 
 from collections.abc import Sequence
+from datetime import UTC, date, datetime
 from numbers import Number
 from typing import Any
 
@@ -88,7 +89,7 @@ def _read_column(
         categorical = not all(map(_is_number_text, distinct))  # NumPy made text of everything
     else:
         categorical = declared or not all(
-            isinstance(value, Number | np.bool_) or _is_missing(value) for value in distinct
+            isinstance(value, Number | np.bool_ | date) or _is_missing(value) for value in distinct
         )
     pairs = list(zip(distinct, present, strict=True))
     if categorical:
@@ -144,6 +145,9 @@ def _is_number_text(value: str) -> bool:
 
 
 def _number(value: Any, name: str) -> float:
+    if isinstance(value, date):
+        moment = value if isinstance(value, datetime) else datetime(*value.timetuple()[:3])
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     try:
         return float("nan" if value == "" else value)
     except (TypeError, ValueError):

@@ -17,7 +17,6 @@ struct Setting {
   int width = 0;
   int penalty = 0;
   auto operator<=>(const Setting&) const = default;
-  bool allowed() const { return width >= -16 && width <= 10 && penalty >= -14 && penalty <= 20; }
 };
 
 constexpr Index kGridRows = 250;
@@ -45,6 +44,8 @@ class Scorer {
       spread[i] = i * sample.rows() / std::ssize(spread);
     probe_ = sample.take(spread);
   }
+
+  bool has_bounds() const { return std::isfinite(floor_) || std::isfinite(ceiling_); }
 
   // The variance of K's features, times the size of W. A subsample's W is in proportion.
   double natural_regularization(const Kernel& kernel, const Execution& execution) const {
@@ -173,7 +174,7 @@ class Search {
   }
 
   // A step that pays is tried again before the other directions.
-  Setting walk(Setting from) {
+  Setting walk(Setting from, bool keep_width) {
     // Gains far below the loss's own sampling error are not worth a large factorisation.
     const double gain = rows_ <= kGridRows ? 1e-6 : 3e-4;
     for (Setting heading;;) {
@@ -182,6 +183,8 @@ class Search {
       };
       Setting best = best_of({from, moved(heading)}, gain);
       if (best == from) best = best_of({from, moved({0, 1}), moved({0, -1})}, gain);
+      // The best bandwidth hardly moves from a large subsample to the whole.
+      if (best == from && keep_width) return from;
       if (best == from) best = best_of({from, moved({1, 0}), moved({-1, 0})}, gain);
       if (best == from) best = best_of({from, moved({1, -1}), moved({-1, 1})}, gain);
       if (best == from) return from;
@@ -191,9 +194,17 @@ class Search {
   }
 
  private:
+  // A very wide kernel is nearly a polynomial of low degree. Leave-one-out may like that, since it
+  // only truncates, but the bounds would flatten such a fit everywhere to hold it at a few rows.
+  bool allows(Setting setting) const {
+    const int widest = options_.bounded && scorer_.has_bounds() ? 1 : 10;
+    return setting.width >= -16 && setting.width <= widest && setting.penalty >= -14 &&
+           setting.penalty <= 20;
+  }
+
   Setting best_of(std::vector<Setting> settings, double gain) {
     std::vector<Setting> fresh;
-    std::erase_if(settings, [](Setting setting) { return !setting.allowed(); });
+    std::erase_if(settings, [&](Setting setting) { return !allows(setting); });
     for (Setting& setting : settings) {
       if (!options_.tunes_bandwidth()) setting.width = 0;
       if (options_.regularization) setting.penalty = 0;
@@ -280,7 +291,7 @@ Tuned tune(const Sample& sample, const LusiOptions& options, BackendKind backend
     const Sample part = whole ? Sample() : subsample(sample, *size);
     const Scorer scorer(whole ? sample : part, options, backend, floor, ceiling);
     Search search(scorer, options, base, *size, chain || *size <= 1500, execution);
-    choice = search.walk(choice ? *choice : search.grid());
+    choice = search.walk(choice ? *choice : search.grid(), !chain && *size > 2500);
     if (whole) return search.chosen(*choice);
   }
 }

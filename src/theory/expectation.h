@@ -10,8 +10,8 @@ struct ExpectationRule {
   Vector weights;
 };
 
-// A rule that suits this f, which is not negative, and functions as smooth. Unlike `integrate` it
-// misses no jump, and it asks f for all nodes of one depth at once, as a fitted model needs.
+// A rule that suits this f, which is not negative, and functions as smooth. It misses no
+// jump, and it asks f for all nodes of one depth at once, as a fitted model needs.
 ExpectationRule expectation_rule(const KnownDistribution& distribution, const Curve& f);
 
 }  // namespace lusi::theory

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "adaptive_quadrature.h"
+
 #include <algorithm>
 #include <cmath>
 #include <map>

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "adaptive_quadrature.h"
+
 #include <cmath>
 
 #include "lusi/lusi_model.h"

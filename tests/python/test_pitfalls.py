@@ -149,6 +149,16 @@ def test_every_spelling_of_missing_is_the_same(model):
         close(probabilities(model, table(missing), query=query), expected)
 
 
+def test_dates_are_times_however_they_are_held():
+    days = pd.Series(pd.Timestamp("2020-01-01") + pd.to_timedelta((900 * X[:, 0]).round(), "D"))
+    model = LusiClassifier().fit(pd.DataFrame({"day": days.dt.date}), Y)
+    seconds = (days - pd.Timestamp(0)).dt.total_seconds()
+    expected = model.predict_proba(pd.DataFrame({"day": seconds}))
+    assert expected.std(axis=0).min() > 0.1
+    for held in (days, days.dt.date, days.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")):
+        close(model.predict_proba(pd.DataFrame({"day": held})), expected, 0)
+
+
 def test_any_array_layout_gives_the_result_of_a_copy(model):
     single = X.astype(np.float32)
     plain = single.astype(np.float64)
