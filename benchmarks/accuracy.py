@@ -149,11 +149,7 @@ def growth(args: argparse.Namespace) -> None:
 
 def shapes(args: argparse.Namespace) -> None:
     results = {
-        f"{table.name}, {name}": measure(name, table, split(table, None, args.seeds[0]), args.cores)
-        for table in awkward()
-        if not args.tables or table.name in args.tables
-        for name in (OURS, "CatBoost")
-        if name in args.models
+        t.name: measure(OURS, t, split(t, None, args.seeds[0]), args.cores) for t in awkward()
     }
     show("Shapes, 75% for training", pd.DataFrame(results).T)
 

@@ -18,7 +18,7 @@ enum class AutoPart {
   v_matrix,         // without it W = I
   link,             // without it each member's link is fixed beforehand
   averaging,        // without it the best member stands alone
-  trees,            // the boosted trees as a member; without them every member is a LUSI fit
+  trees,            // the boosted trees as a member
   learned_kernels,  // the kernels built from what the trees found
   neighbours,       // the members that score a class by how near its rows are
 };

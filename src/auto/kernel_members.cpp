@@ -159,15 +159,7 @@ class FixedKernelFamily : public Family {
   }
 
   void keep(const std::vector<double>& factors, Ensemble& ensemble) override {
-    std::vector<Expansion> sum = std::move(members_[0]);
-    for (std::size_t r = 0; r < sum.size(); ++r) {
-      sum[r].scale(factors[0]);
-      for (std::size_t m = 1; m < members_.size(); ++m) {
-        sum[r].coefficients += factors[m] * members_[m][r].coefficients;
-        sum[r].intercepts += factors[m] * members_[m][r].intercepts;
-      }
-    }
-    ensemble.kernels.push_back({view_, {}, scaled_.kernel, std::move(sum)});
+    ensemble.kernels.push_back({view_, {}, scaled_.kernel, combine(std::move(members_), factors)});
   }
 
  private:

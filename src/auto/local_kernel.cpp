@@ -4,6 +4,19 @@
 
 namespace lusi::automatic {
 
+std::vector<Expansion> combine(std::vector<std::vector<Expansion>> members,
+                               const std::vector<double>& factors) {
+  std::vector<Expansion> sum = std::move(members[0]);
+  for (std::size_t r = 0; r < sum.size(); ++r) {
+    sum[r].scale(factors[0]);
+    for (std::size_t m = 1; m < members.size(); ++m) {
+      sum[r].coefficients += factors[m] * members[m][r].coefficients;
+      sum[r].intercepts += factors[m] * members[m][r].intercepts;
+    }
+  }
+  return sum;
+}
+
 Matrix LocalKernel::scores(const Queries& queries, const Execution& execution) const {
   const Expansion& expansion = expansions[queries.region];
   Matrix values = kernel_expansion(kernel, gather(queries.training[view], queries.centres, scales),

@@ -23,6 +23,10 @@ struct Expansion {
   }
 };
 
+// The sum over the members of factors[m] members[m], region by region.
+std::vector<Expansion> combine(std::vector<std::vector<Expansion>> members,
+                               const std::vector<double>& factors);
+
 struct LocalKernel {
   RowView view = RowView::standard;
   Vector scales;  // of the view's columns; empty means 1

@@ -5,6 +5,7 @@
 
 #include "auto/average.h"
 #include "auto/kernel_members.h"
+#include "auto/logistic.h"
 #include "auto/tree_members.h"
 
 namespace lusi::automatic {
@@ -87,6 +88,8 @@ class MemberTrainer {
         return fixed_kernel_family(recipe, scene_, pilots_, options_.uses(AutoPart::v_matrix), e);
       });
     }
+    if (suits_logistic(scene_))
+      makers.emplace_back([this](const Execution&) { return logistic_family(scene_); });
     if (!has_features() || !options_.uses(AutoPart::neighbours)) return;
     const auto add_spans = [&](const char* name, RowView view) {
       if (scene_.views[view].cols() == 0) return;
