@@ -26,8 +26,8 @@
 #include "solver/chain_kernels.h"
 
 // The loops below have a few constant steps; unrolled, their arrays live in registers.
-// Extended precision would gain little by that, and take long to compile.
-#ifdef LUSI_ISA
+// Extended precision and sanitizers would gain little by that, and take long to compile.
+#if defined(LUSI_ISA) && defined(NDEBUG)
 #define LUSI_UNROLL _Pragma("GCC unroll 32")
 #define LUSI_KERNEL [[gnu::flatten]] static
 #else
