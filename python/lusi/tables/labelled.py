@@ -12,7 +12,7 @@ from lusi.tables.outcomes import Outcomes
 from lusi.tables.scoring import ModelInput
 from lusi.tables.source import TableError, counted, listing
 
-SAMPLE_CELLS = 25_000_000
+SAMPLE_CELLS = 10_000_000
 
 
 class Evaluated(NamedTuple):
