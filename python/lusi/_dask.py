@@ -65,6 +65,7 @@ class Partitions:
         classes = None
         if encode:
             found = np.concatenate([part for part in labels if len(part)])
+            label_codes(found, None)  # refuses missing labels, which cannot be counted from these
             codes, texts = encode(found)
             classes = (found[np.unique(codes, return_index=True)[1]], texts)
         others = [

@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags, check_array, column_or_1d
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lusi import _core
 from lusi._data import Column, Floats, Table, dataset, model_columns
-from lusi._frames import as_array, as_table, is_dask, is_frame, label_text
+from lusi._frames import as_array, as_table, is_dask, is_frame, label_text, local
 
 if TYPE_CHECKING:
     from lusi._dask import Partitions
@@ -168,6 +169,14 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         """
         chosen: Any = _core.decide(self.predict_proba(X), threshold)
         return np.asarray(self.classes_[chosen])
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """The share of rows that `predict` gets right. Dask predictions are computed."""
+        return float(
+            accuracy_score(
+                local(y), np.asarray(self.predict(X)), sample_weight=local(sample_weight)
+            )
+        )
 
     def _encode_targets(self, y: NDArray[Any]) -> tuple[NDArray[Any], list[str]]:
         self.classes_, codes, texts = encode_labels(y)

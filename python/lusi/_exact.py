@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 
 from lusi import _core
 from lusi._data import Floats, Table
 from lusi._estimator import TableClassifier, TableEstimator, partitionwise, reference_rows
-from lusi._frames import is_dask
+from lusi._frames import is_dask, local
 from lusi.predicates import as_records, has_functions
 
 Auto = Literal["auto"]
@@ -262,3 +263,9 @@ class LusiRegressor(RegressorMixin, _ExactEstimator):
         """The fitted function, truncated to `range`."""
         table = self._table(X)
         return np.asarray(self.model_.predict(table.core, self._threads))[:, 0]
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """R² of `predict`. Dask predictions are computed."""
+        return float(
+            r2_score(local(y), np.asarray(self.predict(X)), sample_weight=local(sample_weight))
+        )

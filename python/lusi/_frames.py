@@ -19,6 +19,10 @@ def is_dask(data: Any) -> bool:
     return hasattr(data, "__dask_graph__")
 
 
+def local(data: Any) -> Any:
+    return data.compute() if is_dask(data) else data
+
+
 def label_text(value: Any) -> str:
     """A level or class as text, the same for 3 and 3.0."""
     if isinstance(value, float | np.floating) and float(value).is_integer():

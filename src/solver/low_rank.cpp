@@ -63,9 +63,10 @@ void NormalEquations::solve_half(View<> sides, const Execution& execution) const
   tiled::solve(factor_, Triangle::lower, Op::plain, sides, execution);
 }
 
-Matrix NormalEquations::solve(Matrix sides, const Execution& execution) const {
-  tiled::cholesky_solve(factor_, sides, execution);
-  return sides;
+Matrix NormalEquations::solve(const ConstView<>& sides, const Execution& execution) const {
+  Matrix solution = sides;
+  tiled::cholesky_solve(factor_, solution, execution);
+  return solution;
 }
 
 Matrix LowRankSmoother::project(const ConstView<>& loads, const Execution& execution) const {

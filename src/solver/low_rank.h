@@ -31,7 +31,7 @@ class NormalEquations {
 
   // sides = R^-1 sides
   void solve_half(View<> sides, const Execution& execution) const;
-  Matrix solve(Matrix sides, const Execution& execution) const;
+  Matrix solve(const ConstView<>& sides, const Execution& execution) const;
 
  private:
   Matrix factor_;

@@ -64,6 +64,9 @@ def test_a_frame_gives_the_local_fit_and_lazy_predictions(frame):
     np.testing.assert_array_equal(
         model.predict(features(spread), 0.3).compute(), local.predict(features(frame), 0.3)
     )
+    assert model.score(features(spread), spread["label"]) == local.score(
+        features(frame), frame["label"]
+    )
     with pytest.raises(ValueError, match="same order"):
         model.predict(spread[["b", "a", "c", "sex"]])
 

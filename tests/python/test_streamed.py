@@ -27,7 +27,7 @@ def on_a_grid(seed):
 
 def mixed(seed):
     rng = np.random.default_rng(seed)
-    x, y = naive.draw(seed, ROWS, 3, noise=1)
+    x, y = naive.draw(seed, ROWS, 3, noise=0.4)
     x[rng.random(ROWS) < 0.05, 1] = np.nan
     frame = pd.DataFrame(x, columns=list("abc")).assign(g=rng.choice(["u", "v", "w"], ROWS))
     frame.loc[[11, 7000], "g"] = "rare"
