@@ -10,10 +10,9 @@ namespace lusi::automatic {
 namespace {
 
 constexpr Index kMaxLeafValues = 2'000'000;  // in one fold's forest
-constexpr float kRate = 0.08F;
-constexpr float kLargestStep = 5;     // of a leaf, in logits, before the rate
-constexpr float kRidge = 1;           // on a leaf's value, in units of the loss's curvature
-constexpr float kGainNoise = 1.7F;    // added to each cut's gain, in units of chance's gain
+constexpr float kLargestStep = 5;            // of a leaf, in logits, before the rate
+constexpr float kRidge = 1;                  // on a leaf's value, in units of the loss's curvature
+constexpr float kGainNoise = 1.7F;           // added to each cut's gain, in units of chance's gain
 constexpr double kResumeShare = 0.3;  // of the trees, which start from the last one's best split
 constexpr double kGreedyShare = 0.5;  // of the columns, which are drawn by their gain so far
 constexpr int kCoarseSlots = 16;
@@ -32,7 +31,8 @@ BoostingPlan::BoostingPlan(Index rows, Index column_count, Index outputs) {
   depth = rows < 200 ? 4 : rows < 400 ? 5 : rows < 2000 ? 6 : 7;
   columns = static_cast<int>(std::max(4.0, 1.2 * std::sqrt(column_count)));
   window = static_cast<Index>(std::min(0.55 * n, 100 * std::sqrt(n))) + 1;
-  rounds = std::min(static_cast<Index>(std::min(12 * std::sqrt(n), 1500.0)),
+  rate = static_cast<float>(std::clamp(16 / n, 0.08, 0.16));  // a small sample repays no fine steps
+  rounds = std::min(static_cast<Index>(std::min(0.96 / rate * std::sqrt(n), 1500.0)),
                     std::max<Index>(kMaxLeafValues / (outputs << depth), 20));
 }
 
@@ -252,7 +252,7 @@ void Booster::fit_leaves(int depth) {
       }
     }
   }
-  for (float& value : values_) value = kRate * std::clamp(value, -kLargestStep, kLargestStep);
+  for (float& value : values_) value = plan_.rate * std::clamp(value, -kLargestStep, kLargestStep);
 }
 
 void Booster::route(const std::vector<Split>& splits) {

@@ -21,6 +21,7 @@ struct BoostingPlan {
   int depth = 0;
   int columns = 0;   // tried at each level
   Index window = 0;  // rows on which the splits are sought; the leaves use all
+  float rate = 0;
   Index rounds = 0;  // at most
 
   BoostingPlan(Index rows, Index column_count, Index outputs);

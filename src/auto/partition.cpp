@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <tuple>
 
 #include "lusi/errors.h"
 #include "lusi/random.h"
@@ -33,7 +34,9 @@ struct Candidate {
   double outside = 0;
   Index row = 0;
 
-  auto operator<=>(const Candidate&) const = default;
+  bool operator<(const Candidate& other) const {
+    return std::tie(outside, row) < std::tie(other.outside, other.row);
+  }
 };
 
 class Splitter {
@@ -49,7 +52,7 @@ class Splitter {
     }
     std::ranges::sort(owned);  // the rows are shuffled, so the first are a random sample
     if (count == 1) {
-      std::ranges::sort(near);
+      std::sort(near.begin(), near.end());
       Region& region = partition_.regions.emplace_back(Region{owned, std::ssize(owned)});
       for (const Candidate& candidate : near) region.rows.push_back(candidate.row);
       return;
