@@ -1,4 +1,4 @@
-// What the fuzzer does with each input. model_file_test replays its findings the same way.
+// What the fuzzer and model_file_test do with a model file that may be hostile.
 #pragma once
 
 #include <string>
