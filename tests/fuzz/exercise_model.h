@@ -28,7 +28,7 @@ inline bool exercise_model(std::string_view bytes) {
     for (Index j = 0; j < cells.cols(); ++j) {
       const auto& levels = model->columns[j].levels;
       cells(1, j) = levels ? static_cast<double>(levels->size()) - 1 : 0.7;
-      cells(2, j) = kMissing;
+      cells(2, j) = model->kind() == "calibrator" ? 2 : kMissing;  // a score cannot be missing
     }
     for (const Index row : {0, 1, 2}) {
       decide(model->predict(Table(model->columns, cells.row(row)), Execution(1)));
