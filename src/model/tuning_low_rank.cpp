@@ -121,6 +121,7 @@ class HoldOut {
                      const Execution& execution) const {
     constexpr Index kOutputs = 3;
     constexpr double kTolerance = 0.05;
+    constexpr Index kSteps = 1000;
     const LowRankSmoother smoother(features, equations, features.cols());
     const Matrix no_invariants(features.cols(), 0);
     ConstraintLayer<double> layer;
@@ -128,7 +129,7 @@ class HoldOut {
     for (Index c = 0; c < sides.cols(); c += (sides.cols() + kOutputs - 1) / kOutputs) {
       layer.set_load({loads_.col(c).data(), static_cast<std::size_t>(loads_.rows())}, {},
                      execution);
-      layer.solve({{}, {}, floor_, ceiling_}, {kTolerance}, execution);
+      layer.solve({{}, {}, floor_, ceiling_}, {kTolerance, kSteps}, execution);
       sides.col(c) = smoother.project(layer.load(), execution);
     }
     return equations.solve(sides, execution);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "linalg/double_double.h"
 #include "linalg/large_matrix.h"
@@ -14,6 +15,8 @@ using std::abs, std::sqrt;
 
 // From this size BLAS beats plain loops, and changing many constraints at once beats updating.
 constexpr Index kLarge = 40;
+// From this size, finding every constraint's value costs more than a step.
+constexpr Index kCrowded = 400;
 
 template <typename Real>
 void grow(MatrixOf<Real>& matrix, Index used, Index needed) {
@@ -349,6 +352,33 @@ bool DualActiveSet<Real>::add_violated(Index j, Index& steps_left) {
   }
 }
 
+// Steps among the constraints that are worst now, keeping only their values up to date.
+template <typename Real>
+bool DualActiveSet<Real>::add_worst_few(double tolerance, Index& steps_left,
+                                        const Execution& execution) {
+  constexpr Index kFew = 48;
+  const auto worse = [&](Index a, Index b) { return excess(a) > excess(b); };
+  Indices few(size());
+  std::iota(few.begin(), few.end(), 0);
+  std::ranges::nth_element(few, few.begin() + kFew, worse);
+  few.resize(kFew);
+  const double least = std::max(tolerance, excess(*std::ranges::min_element(few, worse)) / 4);
+  for (Index added = 0; added < kFew && steps_left > 0; ++added, --steps_left) {
+    execution.check();
+    const Index worst = *std::ranges::min_element(few, worse);
+    if (!(excess(worst) > least)) break;
+    if (!add_violated(worst, steps_left)) return false;
+    for (const Index j : few) {
+      if (constraints_[j].side != 0) continue;
+      const Real* column = &gram_(0, j);
+      Real value = constraints_[j].start;
+      for (const Index k : active_) value -= column[k] * constraints_[k].multiplier;
+      values_[j] = value;
+    }
+  }
+  return true;
+}
+
 template <typename Real>
 typename DualActiveSet<Real>::Ending DualActiveSet<Real>::solve(double tolerance, Index& steps_left,
                                                                 const Execution& execution) {
@@ -373,7 +403,9 @@ typename DualActiveSet<Real>::Ending DualActiveSet<Real>::solve(double tolerance
     }
     if (worst < 0) return Ending::solved;
     if (steps_left <= 0) return Ending::out_of_steps;
-    if (add_violated(worst, steps_left)) continue;
+    if (size() < kCrowded ? add_violated(worst, steps_left)
+                          : add_worst_few(tolerance, steps_left, execution))
+      continue;
     solve_active();
     update_values();
     return Ending::infeasible;

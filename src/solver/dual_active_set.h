@@ -73,6 +73,7 @@ class DualActiveSet {
   void pivot_in_blocks(double tolerance, Index& steps_left, const Execution& execution);
   void drop_wrong_signs(const Execution& execution);
   bool add_violated(Index j, Index& steps_left);
+  bool add_worst_few(double tolerance, Index& steps_left, const Execution& execution);
 
   std::vector<Constraint> constraints_;
   MatrixOf<Real> gram_;
