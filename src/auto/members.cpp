@@ -166,7 +166,9 @@ class MemberTrainer {
 
 Families fit_members(const Sample& sample, Ensemble& ensemble, const AutoOptions& options,
                      const Execution& execution) {
-  return MemberTrainer(sample, ensemble, options).fit(execution);
+  const auto n = static_cast<double>(sample.rows());
+  const double operations = n * n * (n + ensemble.coding.features.dimension());
+  return MemberTrainer(sample, ensemble, options).fit(execution.sized_for(operations));
 }
 
 }  // namespace lusi::automatic

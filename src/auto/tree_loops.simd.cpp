@@ -5,8 +5,6 @@
 namespace lusi::automatic::trees {
 namespace {
 
-using simd::kIsa;
-
 constexpr int kBytes = simd::kPackBytes > 32 ? 32 : simd::kPackBytes;
 constexpr int kFloats = kBytes / sizeof(float);
 constexpr float kLeastOdds = 1e-12F;
@@ -233,12 +231,12 @@ void count_shared_leaves(const std::uint8_t* leaves, Size stride, Size trees, Si
   }
 }
 
-template Cut best_cut<kIsa>(const Level&, const Slots&, std::uint32_t);
-template void fill_gradients<kIsa>(const State&, Window, const float*, float, std::int32_t*);
-template float sum_leaves<kIsa>(const State&, const std::uint8_t*, float*);
-template void update_odds<kIsa>(const State&, const std::uint8_t*, const float*);
-template float sum_leaves<kIsa>(const State&, const int*, float*);
-template void update_odds<kIsa>(const State&, const int*, const float*);
-template void count_shared_leaves<kIsa>(const std::uint8_t*, Size, Size, Size, float, float*);
+template Cut best_cut<simd::kIsa>(const Level&, const Slots&, std::uint32_t);
+template void fill_gradients<simd::kIsa>(const State&, Window, const float*, float, std::int32_t*);
+template float sum_leaves<simd::kIsa>(const State&, const std::uint8_t*, float*);
+template void update_odds<simd::kIsa>(const State&, const std::uint8_t*, const float*);
+template float sum_leaves<simd::kIsa>(const State&, const int*, float*);
+template void update_odds<simd::kIsa>(const State&, const int*, const float*);
+template void count_shared_leaves<simd::kIsa>(const std::uint8_t*, Size, Size, Size, float, float*);
 
 }  // namespace lusi::automatic::trees
