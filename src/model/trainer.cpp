@@ -9,6 +9,7 @@
 #include "lusi/limits.h"
 #include "model/backend_choice.h"
 #include "model/invariants.h"
+#include "model/solutions.h"
 #include "model/streaming/streamed_solver.h"
 #include "model/tuning.h"
 
@@ -275,42 +276,14 @@ class Trainer {
 
   void assemble(const Kernel& kernel) {
     Expansion& expansion = model_.expansion;
-    const Index outputs = std::ssize(solutions_);
-    expansion.kernel = kernel;
-    if (backend_.kind == BackendKind::chain) {
-      for (Solution& solution : solutions_)
-        expansion.splines.push_back(std::move(*solution.function.spline));
-      return;
-    }
-    expansion.centres = centres_ ? basis_->landmarks() : sample_.points;
-    expansion.coefficients.resize(solutions_[0].function.coefficients.size(), outputs);
-    expansion.intercepts.resize(outputs);
-    for (Index c = 0; c < outputs; ++c) {
-      const Function& function = solutions_[c].function;
-      expansion.coefficients.col(c) = function.coefficients;
-      expansion.intercepts[c] = function.intercept;
-      if (function.low_parts.size() == 0) continue;
-      if (expansion.low_parts.size() == 0) expansion.low_parts.setZero(sample_.rows() + 1, outputs);
-      expansion.low_parts.col(c) = function.low_parts;
-    }
-
-    // A linear function needs only its slopes, and a precomputed kernel is linear in its row.
+    expansion =
+        collect_functions(solutions_, kernel, centres_ ? basis_->landmarks() : sample_.points);
     const bool precomputed = kernel.kind == KernelKind::precomputed;
-    if (!precomputed && (kernel.kind != KernelKind::linear || expansion.low_parts.size() > 0))
-      return;
-    RowMatrix slopes = RowMatrix::Zero(outputs, model_.features.dimension());
-    for (Index c = 0; c < outputs; ++c) {
-      for (Index i = 0; i < expansion.coefficients.rows(); ++i) {
-        if (precomputed) {
-          slopes(c, coding_.first[i]) = expansion.coefficients(i, c);
-        } else {
-          slopes.row(c) += expansion.coefficients(i, c) * expansion.centres.row(i);
-        }
-      }
+    if (precomputed || (kernel.kind == KernelKind::linear && expansion.low_parts.size() == 0)) {
+      expansion = precomputed ? on_columns(expansion, coding_.first, model_.features.dimension())
+                              : as_slopes(expansion);
+      model_.summary.holds_training_rows = false;
     }
-    expansion = {
-        {KernelKind::linear}, slopes, Matrix::Identity(outputs, outputs), expansion.intercepts};
-    model_.summary.holds_training_rows = false;
   }
 
   void summarise(const Tuned& tuned) {
@@ -327,23 +300,7 @@ class Trainer {
     if (options_.v_matrix == VMatrix::symmetric) summary.v_weight = sample_.v_weight;
     if (tuned.loss) summary.leave_one_out = *tuned.loss * model_.scale * model_.scale;
 
-    Residuals& worst = summary.residuals = {0, 0, 0};
-    bool out_of_steps = false;
-    for (const Solution& solution : solutions_) {
-      worst.stationarity = std::max(worst.stationarity, solution.function.stationarity);
-      worst.feasibility = std::max(worst.feasibility, solution.result.violation);
-      worst.complementarity = std::max(worst.complementarity, solution.result.slackness);
-      out_of_steps |= solution.result.status == Status::out_of_steps;
-      summary.extended_precision |= solution.extended_precision;
-      summary.forced |= solution.forced;
-      summary.iterations += solution.result.steps;
-      summary.active_bounds += solution.result.active_bounds;
-    }
-    const bool solved =
-        std::max({worst.stationarity, worst.feasibility, worst.complementarity}) <= options_.tol;
-    summary.status = out_of_steps ? FitStatus::max_iter
-                     : solved     ? FitStatus::solved
-                                  : FitStatus::inaccurate;
+    report_solutions(solutions_, options_.tol, summary);
     if (invariants_->count() > 0) report_invariants();
   }
 

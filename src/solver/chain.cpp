@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "linalg/arrays.h"
 #include "linalg/double_double.h"
 #include "lusi/errors.h"
 #include "solver/chain_recursion.h"
@@ -30,12 +31,6 @@ template <typename Real>
 Real* at_least(std::vector<Real>& buffer, Index size) {
   if (std::ssize(buffer) < size) buffer.resize(size);
   return buffer.data();
-}
-
-template <typename Real>
-Real dot(const Real* a, const Real* b, Index n) {
-  using Mapped = Eigen::Map<const VectorOf<Real>>;
-  return Mapped(a, n).dot(Mapped(b, n));
 }
 
 [[noreturn]] void throw_free_intercept() {

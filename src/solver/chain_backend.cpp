@@ -1,14 +1,10 @@
 #include "solver/chain_backend.h"
 
+#include "linalg/arrays.h"
 #include "linalg/double_double.h"
 
 namespace lusi {
 namespace {
-
-template <typename Array>
-std::span<const double> span_of(const Array& array) {
-  return {array.data(), static_cast<std::size_t>(array.size())};
-}
 
 template <typename Real>
 class ChainBackend final : public Backend<Real> {

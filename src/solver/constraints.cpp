@@ -14,7 +14,7 @@ namespace {
 constexpr int kRefinements = 4;
 
 template <typename Real, typename Other>
-Real dot(const double* a, const Other* b, Index n) {
+Real mixed_dot(const double* a, const Other* b, Index n) {
   Real sums[4] = {};
   Index i = 0;
   for (; i + 4 <= n; i += 4) {
@@ -63,7 +63,8 @@ void ConstraintLayer<Real>::reset(const Smoother<Real>& smoother, const ConstVie
   }
   for (Index j = 0; j < m; ++j) {
     for (Index i = 0; i <= j; ++i) {
-      gram(i, j) = dot<Real>(columns_ + i * column_stride_, &responses_(0, j), n) * scales_[i];
+      gram(i, j) =
+          mixed_dot<Real>(columns_ + i * column_stride_, &responses_(0, j), n) * scales_[i];
     }
   }
 }
@@ -78,14 +79,16 @@ void ConstraintLayer<Real>::set_load(std::span<const Real> load, std::span<const
   pool_.deactivate();
   for (Index j = 0; j < invariants(); ++j) {
     origins_[j] =
-        dot<Real>(columns_ + j * column_stride_, origin.data(), std::ssize(origin)) * scales_[j];
+        mixed_dot<Real>(columns_ + j * column_stride_, origin.data(), std::ssize(origin)) *
+        scales_[j];
     free_values_[j] = invariant_value(j, free_fit_.data());
   }
 }
 
 template <typename Real>
 Real ConstraintLayer<Real>::invariant_value(Index j, const Real* f) const {
-  return dot<Real>(columns_ + j * column_stride_, f, smoother_->rows()) * scales_[j] - origins_[j];
+  return mixed_dot<Real>(columns_ + j * column_stride_, f, smoother_->rows()) * scales_[j] -
+         origins_[j];
 }
 
 // The load and the fit for the pool's multipliers.

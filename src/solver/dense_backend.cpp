@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "kernels/gram.h"
+#include "linalg/arrays.h"
 #include "linalg/double_double.h"
 #include "linalg/tiled.h"
 #include "solver/inverse_entries.h"
@@ -15,13 +16,6 @@ namespace lusi {
 namespace {
 
 using blas::Op;
-
-template <typename Real>
-Real dot(const Real* a, const Real* b, Index n) {
-  return Eigen::Map<const VectorOf<Real>>(a, n)
-      .cwiseProduct(Eigen::Map<const VectorOf<Real>>(b, n))
-      .sum();
-}
 
 template <typename Real>
 double largest_gap(const Real* a, const Real* b, Index n) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "linalg/arrays.h"
 #include "lusi/errors.h"
 #include "solver/chain_backend.h"
 #include "solver/interior_point.h"
@@ -14,10 +15,6 @@ using Status = ConstraintResult::Status;
 
 // Each bound in the pool costs a solve, and an interior-point method about this many in all.
 constexpr Index kChainPool = 160;
-
-std::span<const double> span_of(const Vector& values) {
-  return {values.data(), static_cast<std::size_t>(values.size())};
-}
 
 Weighting identity_weighting(Index rows) {
   Weighting identity;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "linalg/arrays.h"
 #include "linalg/large_matrix.h"
 #include "linalg/tiled.h"
 #include "lusi/errors.h"
@@ -15,10 +16,6 @@ using Status = ConstraintResult::Status;
 constexpr Index kWorkingRows = 16384;
 constexpr Index kProbeRows = 256;  // enough to check the coefficients on, if there are no bounds
 constexpr int kMaxChecks = 40;
-
-std::span<const double> span_of(const Vector& values) {
-  return {values.data(), static_cast<std::size_t>(values.size())};
-}
 
 }  // namespace
 
