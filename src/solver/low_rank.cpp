@@ -59,6 +59,7 @@ std::optional<NormalEquations> NormalEquations::factor(const ConstView<>& gram, 
   return std::nullopt;
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the view is written through
 void NormalEquations::solve_half(View<> sides, const Execution& execution) const {
   tiled::solve(factor_, Triangle::lower, Op::plain, sides, execution);
 }
