@@ -1,7 +1,6 @@
 # One program for each C++ test, example and benchmark, named after its file.
 enable_testing()
 find_package(GTest REQUIRED)
-find_package(benchmark REQUIRED)
 
 function(add_programs pattern)
   file(GLOB files CONFIGURE_DEPENDS ${pattern})
@@ -23,7 +22,7 @@ foreach(name ${programs})
   target_compile_definitions(${name} PRIVATE LUSI_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
 endforeach()
 add_programs(examples/*.cpp)
-add_programs(benchmarks/*.cpp lusi_internal benchmark::benchmark)
+add_programs(benchmarks/*.cpp)
 
 # Every compiler checks the fuzzer's source, but only clang has libFuzzer to link it with.
 add_library(fuzzer_entry OBJECT tests/fuzz/model_fuzzer.cpp)

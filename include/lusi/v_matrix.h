@@ -46,6 +46,9 @@ struct Weighting {
   // W becomes (1 - tau) W + tau Phi Phi' / m, for the m columns Phi.
   void soften(const ConstView<>& unit_predicates, double tau);
 
+  // Holds the same W with V multiplied out, if the features outnumber the rows and that is quicker.
+  void multiply_out_if_wide(const Execution& execution);
+
   // Keeps the given share of each row's copies.
   void thin(const Vector& kept);
 

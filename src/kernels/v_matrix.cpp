@@ -130,7 +130,7 @@ Vector Weighting::diagonal_entries() const {
       entries[i] += scale[i] * scale[i] * (product ? tails.row(i).prod() : tails.row(i).sum());
     }
     for (Index k = 0; k < low_rank.cols(); ++k) {
-      for (Index l = 0; l < low_rank.cols(); ++l) {
+      for (Index l = 0; l < low_rank.cols() && low_rank(i, k) != 0; ++l) {
         if (coupling(l, k) != 0) entries[i] += low_rank(i, k) * coupling(l, k) * low_rank(i, l);
       }
     }

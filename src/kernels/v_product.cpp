@@ -1,5 +1,7 @@
 // Multiplying by W.
 
+#include <utility>
+
 #include "kernels/tail_sums.h"
 #include "linalg/double_double.h"
 #include "linalg/tiled.h"
@@ -127,6 +129,13 @@ MatrixOf<Real> Weighting::times(const ConstView<Real>& v, const Execution& execu
   MatrixOf<Real> transposed = v.transpose();
   multiply_on_right<Real>(transposed, transposed, execution);
   return transposed.transpose();
+}
+
+void Weighting::multiply_out_if_wide(const Execution& execution) {
+  if (tails.cols() <= std::max<Index>(rows(), 100)) return;
+  const Vector own = std::exchange(diagonal, Vector::Zero(rows()));
+  const Matrix identity = Matrix::Identity(rows(), rows());
+  *this = {.diagonal = own, .low_rank = identity, .coupling = times(identity, execution)};
 }
 
 template void Weighting::multiply_on_right<double>(const ConstView<>&, View<>,

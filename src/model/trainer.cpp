@@ -69,7 +69,8 @@ class Trainer {
 
   LusiModel run() {
     // A streamed fit needs W on the sample only for tuning, which makes its own.
-    const Weighting weighting = streamed_ ? Weighting() : sample_.weighting(options_);
+    Weighting weighting = streamed_ ? Weighting() : sample_.weighting(options_);
+    if (backend_.kind == BackendKind::dense) weighting.multiply_out_if_wide(execution_);
     require(streamed_ || weighs_anything(weighting, execution_),
             "the V-matrix is zero on these rows; use v_matrix=\"symmetric\"");
     place_centres();

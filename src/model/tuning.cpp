@@ -22,11 +22,18 @@ struct Setting {
 constexpr Index kGridRows = 250;
 constexpr Index kChainGridRows = 5000;
 
+Matrix from_distances(const Kernel& kernel, Matrix distances) {
+  const double b = kernel.bandwidth;
+  const double factor = kernel.kind == KernelKind::rbf ? -0.5 / (b * b) : -1 / b;
+  scaled_exp(distances.data(), factor, distances.data(), distances.size());
+  return distances;
+}
+
 // The held-out loss on one sample, for any Setting.
 class Scorer {
  public:
   Scorer(const Sample& sample, const LusiOptions& options, BackendKind backend, double floor,
-         double ceiling)
+         double ceiling, const Execution& execution)
       : sample_(sample),
         backend_(backend),
         floor_(floor),
@@ -34,6 +41,7 @@ class Scorer {
         weighting_(sample.weighting(options)),
         weight_scale_(weighting_.diagonal_entries().mean()),
         total_weight_(sample.weights.sum()) {
+    weighting_.multiply_out_if_wide(execution);
     std::map<std::int64_t, Indices> members;
     for (Index i = 0; i < std::ssize(sample.units); ++i) members[sample.units[i]].push_back(i);
     for (auto& [unit, rows] : members) {
@@ -43,20 +51,31 @@ class Scorer {
     for (Index i = 0; i < std::ssize(spread); ++i)
       spread[i] = i * sample.rows() / std::ssize(spread);
     probe_ = sample.take(spread);
+    // With many features, the distances cost more than the rest of a trial.
+    if (sample.points.cols() > 100 &&
+        (options.kernel == KernelKind::rbf || options.kernel == KernelKind::laplace)) {
+      distances_.resize(sample.rows(), sample.rows());
+      distance_matrix(options.kernel == KernelKind::rbf ? Distance::squared : Distance::manhattan,
+                      sample.points, sample.points, distances_, execution);
+      probe_distances_ = distances_(spread, spread);
+    }
   }
 
   bool has_bounds() const { return std::isfinite(floor_) || std::isfinite(ceiling_); }
 
   // The variance of K's features, times the size of W. A subsample's W is in proportion.
   double natural_regularization(const Kernel& kernel, const Execution& execution) const {
-    const Matrix k =
-        probe_.gram.size() > 0 ? probe_.gram : gram_matrix(kernel, probe_.points, execution);
+    const Matrix k = probe_.gram.size() > 0  ? probe_.gram
+                     : distances_.size() > 0 ? from_distances(kernel, probe_distances_)
+                                             : gram_matrix(kernel, probe_.points, execution);
     const double variance = k.diagonal().mean() - k.mean();
     return weight_scale_ * (variance > 1e-12 * k.diagonal().mean() ? variance : 1);
   }
 
   double loss(const Kernel& kernel, double regularization, const Execution& execution) const {
-    const Problem problem = problem_on(sample_, weighting_, backend_, kernel, regularization);
+    Problem problem = problem_on(sample_, weighting_, backend_, kernel, regularization);
+    const Matrix gram = from_distances(kernel, distances_);
+    if (gram.size() > 0) problem.gram = &gram;
     const double sum = sample_.fold_sums.empty() ? loss_leaving_out(problem, execution)
                                                  : loss_by_folds(problem, execution);
     return std::isnan(sum) ? kInfinity : sum / total_weight_;
@@ -134,6 +153,8 @@ class Scorer {
   double total_weight_;
   std::vector<Indices> blocks_;
   Sample probe_;
+  Matrix distances_;  // empty unless they are kept
+  Matrix probe_distances_;
 };
 
 class Search {
@@ -289,7 +310,7 @@ Tuned tune(const Sample& sample, const LusiOptions& options, BackendKind backend
     execution.report("tuning", std::pow(static_cast<double>(*size) / sample.rows(), 2) / 4);
     const bool whole = *size == sample.rows();
     const Sample part = whole ? Sample() : subsample(sample, *size);
-    const Scorer scorer(whole ? sample : part, options, backend, floor, ceiling);
+    const Scorer scorer(whole ? sample : part, options, backend, floor, ceiling, execution);
     Search search(scorer, options, base, *size, chain || *size <= 1500, execution);
     choice = search.walk(choice ? *choice : search.grid(), !chain && *size > 2500);
     if (whole) return search.chosen(*choice);

@@ -102,6 +102,23 @@ def test_chain_agrees_with_dense(seed, v):
     close(values(chain, query), values(dense, query), 1e-6)
 
 
+@pytest.mark.parametrize("kernel", ["rbf", "laplace"])
+@pytest.mark.parametrize("v", ["additive", "symmetric"])
+def test_a_wide_table_is_tuned_and_fitted_alike(kernel, v):
+    x = naive.draw(0, 30, 150)[0]
+    y = x[:, :40].sum(axis=1)
+    model = LusiRegressor(kernel, v_matrix=v, scaling=None).fit(x, y)
+    k, w = naive.kernel(kernel, x, x, bandwidth=model.bandwidth_), naive.v_matrix(v, x)
+    alpha, c = naive.fit(k, w, y, model.regularization_)
+    close(model.predict(x), k @ alpha + c, 1e-6)
+    errors = []
+    for i in range(30):
+        rest = np.ix_(*[np.arange(30) != i] * 2)
+        alpha, c = naive.fit(k[rest], w[rest], np.delete(y, i), model.regularization_)
+        errors.append(np.delete(k[i], i) @ alpha + c - y[i])
+    close(model.summary_["leave_one_out"], np.mean(np.square(errors)), 1e-5)
+
+
 def test_empirical_v_takes_a_reference_sample():
     x, y = naive.draw(0, 50, 2)
     reference = np.random.default_rng(1).random((30, 2)) ** 2
