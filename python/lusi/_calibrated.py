@@ -85,7 +85,7 @@ class LusiCalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
     def fit(
         self,
         X: Any,
-        y: ArrayLike,
+        y: Any,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
@@ -141,7 +141,7 @@ class LusiCalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class, in the order of `classes_`."""
         check_is_fitted(self, "estimators_")
-        parts = []
+        parts: list[Any] = []
         for k, model in enumerate(self.estimators_):
             seen = X if self._trainings is None else _safe_indexing(X, self._trainings[k], axis=1)
             scores = np.nan_to_num(self._scores(model, seen))

@@ -5,7 +5,7 @@
 namespace lusi::python {
 
 LUSI_BINDINGS(calibrator, module) {
-  nb::class_<Calibrator, Model>(module, "Calibrator");
+  const nb::class_<Calibrator, Model> calibrator(module, "Calibrator");
   module.def(
       "fit_calibrator",
       [](const Dataset& data, nb::handle options, int threads) {
