@@ -99,7 +99,7 @@ MergedRows::MergedRows(const Rows& points, const ConstView<>& row_outputs,
   const auto compare = [&](Index a, Index b) {
     for (Index j = 1; j < points.cols(); ++j) {
       const auto order = sort_key(points(a, j)) <=> sort_key(points(b, j));
-      if (order != 0) return order;
+      if (std::is_neq(order)) return order;
     }
     return std::strong_ordering::equal;
   };
@@ -113,10 +113,10 @@ MergedRows::MergedRows(const Rows& points, const ConstView<>& row_outputs,
         std::find_if(run, sorted.end(), [&](const Keyed& k) { return k.key != run->key; });
     if (points.cols() > 1) {
       std::sort(run, end,
-                [&](const Keyed& a, const Keyed& b) { return compare(a.row, b.row) < 0; });
+                [&](const Keyed& a, const Keyed& b) { return std::is_lt(compare(a.row, b.row)); });
     }
     for (auto item = run; item != end; ++item) {
-      if (item == run || compare(item->row, item[-1].row) != 0) first.push_back(item->row);
+      if (item == run || std::is_neq(compare(item->row, item[-1].row))) first.push_back(item->row);
       merged_of[item->row] = std::ssize(first) - 1;
     }
     run = end;
