@@ -14,7 +14,7 @@ using simd::abs, simd::max, simd::min;
 namespace lusi::pairs {
 namespace {
 
-using simd::kIsa, simd::kLanes, simd::Pack;
+using simd::kLanes, simd::Pack;
 
 constexpr Size kPanel = 2 * kLanes;
 constexpr Size kWidth = 4;
@@ -150,9 +150,9 @@ void scaled_exp(const double* from, double factor, double* to, Size count) {
   }
 }
 
-template void fill<kIsa>(const Formula&, Points, Points, double*, Size, double*);
-template void expand<kIsa>(const Formula&, Points, Points, const double*, Size, Size, double*, Size,
-                           double*);
-template void scaled_exp<kIsa>(const double*, double, double*, Size);
+template void fill<simd::kIsa>(const Formula&, Points, Points, double*, Size, double*);
+template void expand<simd::kIsa>(const Formula&, Points, Points, const double*, Size, Size, double*,
+                                 Size, double*);
+template void scaled_exp<simd::kIsa>(const double*, double, double*, Size);
 
 }  // namespace lusi::pairs

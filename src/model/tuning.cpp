@@ -16,7 +16,7 @@ namespace {
 struct Setting {
   int width = 0;
   int penalty = 0;
-  auto operator<=>(const Setting&) const = default;
+  auto operator<=>(const Setting&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
 constexpr Index kGridRows = 250;

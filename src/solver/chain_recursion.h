@@ -111,6 +111,7 @@ class Recursion {
     using Value = decltype(load(0));
     const std::ptrdiff_t n = problem.n;
     const Real* links = problem.links;
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): Value is Real, or a vector of them
     constexpr int kWidth = sizeof(Value) / sizeof(Real);
     Value p[kState] = {};
     Value offset[kTaylor];

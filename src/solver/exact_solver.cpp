@@ -35,7 +35,7 @@ Function dense_interpolant(Problem problem, const Vector& y, double tolerance,
     backend = make_backend<Real>(problem, execution);
   }
   if (!backend) return {};
-  const VectorOf<Real> labels = y.cast<Real>();
+  const VectorOf<Real>& labels = y.cast<Real>();
   return backend->function(labels, labels, tolerance, execution);
 }
 
