@@ -190,7 +190,8 @@ def test_a_target_that_is_no_class_is_named(model, y):
 
 @pytest.mark.parametrize("estimator", [AutoLusiClassifier(), LusiClassifier(backend="dense")])
 def test_ctrl_c_stops_a_fit_and_leaves_the_estimator_usable(estimator):
-    x, y = naive.draw(0, 60_000 if isinstance(estimator, AutoLusiClassifier) else 7000, 20)
+    x, y = naive.draw(0, 300_000 if isinstance(estimator, AutoLusiClassifier) else 7000, 20)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     # The timer's thread can only run because the fit releases the GIL.
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):

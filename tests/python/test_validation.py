@@ -79,9 +79,9 @@ def test_regression_with_weights_and_a_function_as_invariant():
 
 
 def test_importance_and_effects_find_the_columns_that_matter():
-    X, y = table(400, 6)
+    X, y = table(1000, 6)
     model = lusi.AutoLusiClassifier().fit(X, y)
-    held_out = inspection.importance(model, *table(500, 7))
+    held_out = inspection.importance(model, *table(1000, 7))
     for found in (held_out, cross_validate(model, X, y).importance()):
         assert [item.column for item in found[:2]] == ["dose", "arm"]
         assert found[1].increase.low > 0 and abs(found[2].increase.estimate) < 0.005
