@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "lusi/kernel.h"
+#include "lusi/limits.h"
 #include "lusi/predicates.h"
 #include "lusi/v_matrix.h"
 
@@ -90,6 +91,7 @@ struct LusiOptions {
   double tol = 1e-7;
   Index max_iter = 1'000'000;  // changes of the active set
 
+  double budget_bytes() const { return memory_bytes.value_or(default_memory_bytes()); }
   bool tunes_bandwidth() const { return !bandwidth && Kernel{kernel}.has_bandwidth(); }
   // Otherwise W is a V-matrix alone, which grows with the rows and is badly conditioned.
   bool w_has_identity() const {

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from lusi import _core
 from lusi._data import Floats, dataset
-from lusi._estimator import encode_labels
+from lusi._estimator import begin_fit, encode_labels
 from lusi._frames import as_array, as_table, is_frame
 
 Rows = NDArray[np.intp]
@@ -90,12 +90,7 @@ class LusiCalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         groups: ArrayLike | None = None,
     ) -> Self:
         """Fit the classifiers and the calibrator. Rows of one group are left out together."""
-        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
-            delattr(self, name)
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None"
-            )
+        begin_fit(self, y)
         y = column_or_1d(as_array(y), warn=True)
         X, _ = indexable(X, y)
         self.classes_, codes, names = encode_labels(y)

@@ -86,7 +86,7 @@ class TableEstimator(BaseEstimator):
         self, X: Any, y: Any, sample_weight: ArrayLike | None, groups: ArrayLike | None
     ) -> tuple[Table, _core.Dataset]:
         """Forget any earlier fit, and read the arguments of `fit`."""
-        self._forget(y)
+        begin_fit(self, y)
         if is_dask(X):
             from lusi._dask import gather
 
@@ -103,18 +103,10 @@ class TableEstimator(BaseEstimator):
         """The same for a Dask X, which stays where it is. The table has only its columns."""
         from lusi._dask import Partitions, header
 
-        self._forget(y)
+        begin_fit(self, y)
         table = self._table(header(X), reset=True)
         encode = self._encode_targets if isinstance(self, ClassifierMixin) else None
         return table, Partitions(X, y, sample_weight, groups, encode)
-
-    def _forget(self, y: Any) -> None:
-        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
-            delattr(self, name)
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None"
-            )
 
     def _encode_targets(self, y: NDArray[Any]) -> tuple[NDArray[Any], list[str]]:
         return y, []
@@ -194,6 +186,16 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         labels = [text == "True" for text in texts] if kind.kind == "b" else texts
         estimator.classes_ = np.array(labels).astype(kind)
         return estimator
+
+
+def begin_fit(estimator: Any, y: Any) -> None:
+    """Forget any earlier fit, and refuse a missing y in scikit-learn's words."""
+    for name in [name for name in vars(estimator) if name.endswith("_") and name[0] != "_"]:
+        delattr(estimator, name)
+    if y is None:
+        raise ValueError(
+            f"{type(estimator).__name__} requires y to be passed, but the target y is None"
+        )
 
 
 def reference_rows(reference: Any, table: Table) -> _core.Table | None:

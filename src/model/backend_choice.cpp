@@ -16,10 +16,6 @@ constexpr Index kPilotRows = 50'001;
 constexpr Index kUsualRank = 1000;
 constexpr Index kLeastRank = 32;
 
-double budget_of(const LusiOptions& options) {
-  return options.memory_bytes.value_or(default_memory_bytes());
-}
-
 // It starts near the dense back end's last size, so that neither time nor accuracy jumps there,
 // and falls more slowly than the rows rise.
 Index automatic_rank(double rows) {
@@ -52,7 +48,7 @@ std::optional<std::string> dense_only(const LusiOptions& options, Index features
 
 BackendChoice choose_rank(const Sample& sample, double rows, const LusiOptions& options,
                           const std::function<double(Index)>& bytes) {
-  const double budget = budget_of(options);
+  const double budget = options.budget_bytes();
   const auto affordable = [&](Index rank) {
     rank = std::min(rank, sample.rows());
     while (!options.rank && rank > kLeastRank && bytes(rank) > budget)
@@ -84,14 +80,14 @@ BackendChoice choose_backend(const Sample& sample, const LusiOptions& options) {
                              ((diagonal ? 1 : 2) * (options.tunes() ? 2 : 1) +
                               (options.v_matrix == VMatrix::product ? 3 : 0));
   const auto remedy = dense_only(options, features);
-  const bool too_large = n > kDenseRows || dense_bytes > budget_of(options);
+  const bool too_large = n > kDenseRows || dense_bytes > options.budget_bytes();
   if (asks_for_low_rank(options) || (free_choice && too_large && !remedy)) {
     return choose_rank(sample, n, options, [&](Index rank) {
       const double tuning = options.tunes() && rank >= n ? dense_bytes : 0;
       return std::max(8 * (1.3 * n + 6.0 * rank) * rank + (remedy ? 8 * n * n : 0), tuning);
     });
   }
-  require_memory(dense_bytes, budget_of(options),
+  require_memory(dense_bytes, options.budget_bytes(),
                  text("the dense back end on ", sample.rows(), " distinct rows"),
                  remedy.value_or("use backend=\"auto\", which goes to low rank"));
   return {BackendKind::dense};
@@ -99,7 +95,8 @@ BackendChoice choose_backend(const Sample& sample, const LusiOptions& options) {
 
 Index pilot_rows(const LusiOptions& options, Index columns) {
   const double row_bytes = 96.0 * columns + 16.0 * options.rank.value_or(kUsualRank);
-  return static_cast<Index>(std::clamp<double>(budget_of(options) / row_bytes, 2000, kPilotRows));
+  return static_cast<Index>(
+      std::clamp<double>(options.budget_bytes() / row_bytes, 2000, kPilotRows));
 }
 
 std::optional<std::string> streaming_obstacle(const LusiOptions& options, Index columns) {

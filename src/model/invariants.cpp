@@ -30,9 +30,8 @@ Invariants::Invariants(const TrainingSet& set, const Matrix& outputs, const Samp
   const PredicateSet predicates =
       PredicateSet::bind(options.invariants, set.columns, set.cells, set.weights, !options.scaling);
   const Index m = std::ssize(predicates.terms);
-  require_memory(8.0 * m * (5.0 * sample.rows() + 6.0 * m),
-                 options.memory_bytes.value_or(default_memory_bytes()), text(m, " predicates"),
-                 "state fewer invariants");
+  require_memory(8.0 * m * (5.0 * sample.rows() + 6.0 * m), options.budget_bytes(),
+                 text(m, " predicates"), "state fewer invariants");
   columns_ = Matrix::Zero(sample.rows(), m);
   squares_ = Vector::Zero(m);
   observed_ = shifts_ = Matrix::Zero(m, outputs.cols());

@@ -87,9 +87,8 @@ Sample make_sample(const TrainingSet& set, const Matrix& outputs, const LusiOpti
     if (options.scaling) {
       coding.view = options.kernel == KernelKind::ink ? FeatureView::ranks : FeatureView::standard;
     }
-    require_memory(16.0 * set.rows() * coding.features.dimension(),
-                   options.memory_bytes.value_or(default_memory_bytes()), "coding the columns",
-                   "leave out columns with many categories");
+    require_memory(16.0 * set.rows() * coding.features.dimension(), options.budget_bytes(),
+                   "coding the columns", "leave out columns with many categories");
   }
   const RowMatrix points = coding.features.transform(set.cells, coding.view, execution);
   MergedRows merged(points, outputs, set.weights);

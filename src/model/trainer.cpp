@@ -161,7 +161,7 @@ class Trainer {
             options_.max_iter,
             options_.bounded ? floor_ : -kInfinity,
             options_.bounded ? ceiling_ : kInfinity,
-            options_.memory_bytes.value_or(default_memory_bytes()),
+            options_.budget_bytes(),
             last_try};
   }
 

@@ -49,10 +49,6 @@ struct ConstraintResult {
   // How far f differed from what the Gram matrix foretold. Where this is near the tolerance, f
   // may be further off than the residuals suggest, and more precision is advisable.
   double noise = 0;
-
-  bool trustworthy(double tolerance) const {
-    return status == Status::solved && noise <= tolerance;
-  }
 };
 
 // Keeps its memory from one problem to the next. Real is double or DoubleDouble.

@@ -16,17 +16,11 @@ using Status = ConstraintResult::Status;
 // Each bound in the pool costs a solve, and an interior-point method about this many in all.
 constexpr Index kChainPool = 160;
 
-Weighting identity_weighting(Index rows) {
-  Weighting identity;
-  identity.diagonal = Vector::Ones(rows);
-  identity.low_rank.resize(rows, 0);
-  return identity;
-}
-
 template <typename Real>
 Function dense_interpolant(Problem problem, const Vector& y, double tolerance,
                            const Execution& execution) {
-  const Weighting identity = identity_weighting(y.size());
+  const Weighting identity =
+      Weighting::make(VMatrix::identity, RowMatrix(), Vector::Ones(y.size()));
   problem.weighting = &identity;
   problem.regularization = 0;
   auto backend = make_backend<Real>(problem, execution);
@@ -43,7 +37,8 @@ Function dense_interpolant(Problem problem, const Vector& y, double tolerance,
 // h. So gamma is as small as double-double allows, and feeding back the residual removes its bias.
 Function chain_interpolant(Problem problem, const Vector& y, double tolerance,
                            const Execution& execution) {
-  const Weighting identity = identity_weighting(y.size());
+  const Weighting identity =
+      Weighting::make(VMatrix::identity, RowMatrix(), Vector::Ones(y.size()));
   const RowMatrix& x = *problem.points;
   double widest = x(0, 0);
   for (Index i = 1; i < y.size(); ++i) widest = std::max(widest, x(i, 0) - x(i - 1, 0));

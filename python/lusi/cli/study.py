@@ -2,9 +2,9 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 from lusi import study
+from lusi.cli.arguments import given_options
 from lusi.cli.console import Result, format_table, note, progress_bar
 
 
@@ -26,8 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Result:
-    settings = _given(args, "repetitions", "seed")
-    if population := _given(args, "table", "target"):
+    settings = given_options(args, "repetitions", "seed")
+    if population := given_options(args, "table", "target"):
         settings["population"] = population
     if args.analyse:
         if settings or args.config:
@@ -50,10 +50,6 @@ def run(args: argparse.Namespace) -> Result:
     where = Path(args.output, "marginals.csv" if args.no_report else "report.html")
     text = f"{_means(results)}\n\n{results.fits:,} fits and {results.refits:,} refits. See {where}"
     return Result(summary | {"marginals": results.marginals}, text)
-
-
-def _given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
 
 
 def _means(results: study.Results) -> str:

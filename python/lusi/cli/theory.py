@@ -11,6 +11,7 @@ import numpy as np
 from lusi import theory
 from lusi._output import atomic_write, check_outputs
 from lusi._text import format_table
+from lusi.cli.arguments import given_options
 from lusi.cli.console import Result, note
 from lusi.cli.reading import add_data_arguments, read_options
 from lusi.tables import Roles, read_training, write_table
@@ -186,27 +187,23 @@ def _listing(result: Any, *keys: str) -> str:
     return "\n".join(lines)
 
 
-def _given(args: argparse.Namespace, *keys: str) -> dict[str, Any]:
-    return {key: getattr(args, key) for key in keys if getattr(args, key) is not None}
-
-
 def _bound(args: argparse.Namespace) -> tuple[Any, str]:
     """bound the risk, or find the rows that a bound needs"""
     needed, optional = _BOUND_OPTIONS[args.form]
-    given = _given(args, "functions", "vc_dimension", "ceiling", "empirical_risk")
+    given = given_options(args, "functions", "vc_dimension", "ceiling", "empirical_risk")
     for key in (*needed, *given):
         if key not in given or key not in needed + optional:
             verb = "does not take" if key in given else "needs"
             raise ValueError(f"the {args.form} bound {verb} --{key.replace('_', '-')}")
     solve = getattr(theory, f"{args.form}_bound")
-    bound = solve(**given, **_given(args, "rows", "epsilon", "delta"))
+    bound = solve(**given, **given_options(args, "rows", "epsilon", "delta"))
     return bound, str(bound)
 
 
 def _holdout(args: argparse.Namespace) -> tuple[Any, str]:
     """bound a classifier's error rate from a test set, or size that set"""
     bounds = theory.holdout_bound(
-        **_given(args, "errors", "error_rate", "rows", "epsilon", "delta")
+        **given_options(args, "errors", "error_rate", "rows", "epsilon", "delta")
     )
     return bounds, str(bounds)
 
@@ -220,7 +217,7 @@ def _count(args: argparse.Namespace) -> tuple[Any, str]:
 
 def _entropy(args: argparse.Namespace) -> tuple[Any, str]:
     """estimate a family's entropy on the unit cube, beside its growth function"""
-    given = _given(args, "family", "rows", "features", "degree", "repetitions", "seed")
+    given = given_options(args, "family", "rows", "features", "degree", "repetitions", "seed")
     found = theory.entropy(**given)
     columns = (values.tolist() for values in found.to_dict().values())
     header = ["rows", "entropy", "s.e.", "annealed", "s.e.", "growth"]
@@ -243,7 +240,7 @@ def _srm(args: argparse.Namespace) -> tuple[Any, str]:
         X,
         y,
         criterion="leave_one_out" if args.leave_one_out else "guaranteed_risk",
-        **_given(args, "problem", "complexity", "delta", "ceiling", "support"),
+        **given_options(args, "problem", "complexity", "delta", "ceiling", "support"),
     )
     return found, str(found)
 
@@ -260,7 +257,7 @@ def _risk(args: argparse.Namespace) -> tuple[Any, str]:
     """split the risk of least squares under a known distribution"""
     low, high = args.range
     known = theory.KnownDistribution(np.polynomial.Polynomial(args.truth), low, high, args.noise)
-    found = known.decompose(**_given(args, "powers", "rows", "repetitions", "seed"))
+    found = known.decompose(**given_options(args, "powers", "rows", "repetitions", "seed"))
     keys = ("best_coefficients", "best_risk", "bayes_risk", "approximation_error")
     keys_of_fits = ("estimation_error", "mise", "standard_error", "mean_empirical_risk")
     return found, _listing(found, *keys, *keys_of_fits)
